@@ -1,0 +1,3 @@
+"""An autograder for CUDA assignments."""
+
+__version__ = "0.1.0"
