@@ -1,0 +1,1 @@
+"""The one result model, which every output format reads."""

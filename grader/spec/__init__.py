@@ -1,0 +1,1 @@
+"""The assignment's YAML file: its models, its expressions, and loading it."""

@@ -1,0 +1,53 @@
+"""A loaded assignment: complete in itself, so that it can be sent to another machine."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.cache import digest
+from grader.spec.models import Part, Reference, Spec
+
+ONLY_PART = ""
+"""The name of the part of a spec that has no `parts`."""
+
+
+class Assignment(Struct, frozen=True):
+    name: str
+    location: str
+    """What to type for it on the command line."""
+    folder: str | None
+    """Where the spec lies, for the author's tools. Grading reads `files` alone. None for a pack."""
+    spec: Spec
+    parts: dict[str, Part]
+    """With the spec's top-level defaults filled in."""
+    files: dict[str, bytes]
+    """Every file that the spec points to, by its path relative to the spec. Examples are left out."""
+    pack: str | None = None
+    """The student pack that holds its cases and expected outputs, in place of a reference."""
+
+    def part_name(self, chosen: str | None) -> str:
+        return next(iter(self.parts)) if chosen is None else chosen
+
+    def files_in(self, path: str) -> dict[str, bytes]:
+        """The files of a folder by their names inside it, or one file by its own name."""
+        if path in self.files:
+            return {path.rpartition("/")[2]: self.files[path]}
+        prefix = path.rstrip("/") + "/"
+        return {
+            name.removeprefix(prefix): data for name, data in self.files.items() if name.startswith(prefix)
+        }
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes when results must be made again, but not when they only need scoring again."""
+        unscored = replace(
+            self.spec,
+            title="",
+            luck=0.0,
+            groups=[replace(group, points=0.0, credit="all") for group in self.spec.groups],
+            questions=[replace(question, points=0.0) for question in self.spec.questions],
+        )
+        return digest(unscored, self.files)
+
+
+def reference_of(part: Part) -> Reference | None:
+    return Reference(file=part.reference) if isinstance(part.reference, str) else part.reference
