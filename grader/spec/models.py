@@ -204,9 +204,11 @@ class Selection(Model, frozen=True, kw_only=True):
     random_cases: Annotated[int, Meta(ge=1, le=1000)] = 6
     """How many shapes `random` draws."""
     defines: dict[str, int | list[int]] = {}
-    """Other values for the part's defines. Each combination is built and run."""
+    """Other values for the part's defines, or more defines. Each combination is built and run."""
     params: dict[str, int | float | list[int | float]] = {}
     """Other values for the part's params."""
+    tile: Expression | None = None
+    """Another size to derive shapes from."""
     where: list[str] = []
     """More conditions on generated shapes."""
     data: dict[str, Distribution | Data] = {}

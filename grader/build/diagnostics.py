@@ -1,0 +1,54 @@
+"""Turns what the compilers printed into findings."""
+
+import re
+from collections.abc import Collection
+
+from grader.findings import Finding
+
+DETAIL_CHARACTERS = 6000
+
+_ERRORS = (
+    # nvcc's front end, then gcc.
+    re.compile(
+        r"^(?P<file>[^\s(][^(\n]*)\((?P<line>\d+)\): (?:catastrophic )?error[^:\n]*: (?P<text>.+)", re.M
+    ),
+    re.compile(r"^(?P<file>[^\s:][^:\n]*):(?P<line>\d+):(?:\d+:)? (?:fatal )?error: (?P<text>.+)", re.M),
+)
+_UNPLACED_ERROR = re.compile(
+    r"(?:error|fatal)\s*: (.+)|(undefined reference to .+|multiple definition of .+)"
+)
+_REDEFINED = re.compile(r"""^([^\s:][^:\n]*):(\d+):(?:\d+:)? warning: ["'](\w+)["'] redefined""", re.M)
+
+
+def compile_error(output: str, student_files: Collection[str]) -> Finding:
+    """The first error, since the later ones usually follow from it."""
+    detail = output.strip()[:DETAIL_CHARACTERS]
+    placed = [match for pattern in _ERRORS if (match := pattern.search(output))]
+    if not placed:
+        unplaced = _UNPLACED_ERROR.search(output)
+        message = (unplaced[1] or unplaced[2]) if unplaced else "the compiler failed"
+        return Finding("compile-error", message[:300], detail=detail)
+    first = min(placed, key=re.Match.start)
+    file, message = first["file"].removeprefix("./"), first["text"][:300]
+    if file not in student_files:
+        return Finding("compile-error", f"in {file.rpartition('/')[2]}: {message}", detail=detail)
+    return Finding("compile-error", message, file=file, line=int(first["line"]), detail=detail)
+
+
+def overridden_defines(
+    output: str, defines: Collection[str], student_files: Collection[str]
+) -> list[Finding]:
+    """The code compiles, but not with the value that the case is about."""
+    return [
+        Finding(
+            "requirement",
+            f"this line replaces the {name} that the grader sets",
+            severity="warning",
+            file=file,
+            line=int(line),
+            hint=f"Put your own value between #ifndef {name} and #endif.",
+            topic=name,
+        )
+        for file, line, name in dict.fromkeys(_REDEFINED.findall(output))
+        if name in defines and file in student_files
+    ]

@@ -1,0 +1,73 @@
+"""Builds a kernel that the grader launches itself."""
+
+import sys
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct
+
+from grader.build.diagnostics import overridden_defines
+from grader.build.records import Build, Recipe
+from grader.build.toolchain import PROVIDED, Toolchain, include_flags
+from grader.build.workshop import Command, Pending, RunningStep, Step, Workshop
+
+UNIT = "grader-unit"
+
+
+class _PendingKernel(Struct):
+    recipe: Recipe
+    running: RunningStep
+
+    def result(self) -> Build:
+        product = self.running.product()
+        if product.failure:
+            return Build((product.failure,))
+        return Build(
+            tuple(overridden_defines(product.output, self.recipe.defines, self.recipe.sources)),
+            ptx=(str(product.ptx),),
+            gpu_binary=str(product.folder / f"{UNIT}.fatbin") if self.recipe.gpu_arch else None,
+        )
+
+
+def start_kernel_build(workshop: Workshop, recipe: Recipe, kernel: str = "") -> Pending:
+    """One compilation gives both the emulator's PTX and, through PyCUDA, the GPU's module."""
+    instance = kernel if "<" in kernel else ""
+    command = partial(_command, workshop.toolchain, recipe, instance)
+    keep = ("*.ptx", f"{UNIT}.fatbin") if recipe.gpu_arch else ("*.ptx",)
+    return _PendingKernel(recipe, workshop.start(Step(("kernel", instance), recipe, command, keep)))
+
+
+def _command(toolchain: Toolchain, recipe: Recipe, instance: str, scratch: Path) -> Command:
+    # Including the files keeps their names and line numbers, which PyCUDA's own copy would lose.
+    source = "".join(f'#include "{scratch / unit}"\n' for unit in recipe.units)
+    if instance:
+        source += f"void* grader_instance() {{ return (void*){instance}; }}\n"
+    flags = [*toolchain.flags(recipe), *include_flags(scratch), "--keep", f"--keep-dir={scratch}"]
+    if recipe.gpu_arch:
+        return _pycuda_compiler(source, toolchain.nvcc, flags, scratch / f"{UNIT}.fatbin")
+    # Beside the student's files it would count as one of them.
+    unit = scratch / PROVIDED / f"{UNIT}.cu"
+    unit.write_text(source)
+    return [str(toolchain.nvcc), "-cubin", *flags, str(unit)]
+
+
+def _pycuda_compiler(source: str, nvcc: Path, flags: list[str], module: Path) -> Callable[[], None]:
+    from pycuda.compiler import compile as pycuda_compile
+    from pycuda.driver import CompileError
+
+    def run() -> None:
+        with warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always")
+            try:
+                binary = pycuda_compile(
+                    source, str(nvcc), flags, no_extern_c=True, cache_dir=False, target="fatbin"
+                )
+            except CompileError as error:
+                print(error.stderr, error.stdout, file=sys.stderr, flush=True)
+                sys.exit(1)
+        print(*(warning.message for warning in said), sep="\n", file=sys.stderr, flush=True)
+        module.write_bytes(binary)
+
+    return run
