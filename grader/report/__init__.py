@@ -1,0 +1,1 @@
+"""Every output format. They read the result and change nothing in it."""

@@ -1,0 +1,79 @@
+"""Gradescope's `results.json`.
+
+Gradescope has no way to say "not checked": whatever a score lacks counts as lost. So when points are open that
+the autograder was meant to give, the file has no total, and Gradescope has no grade to post.
+"""
+
+import json
+from typing import Any
+
+from grader.report import wording
+from grader.report.terminal import finding_text
+from grader.result.model import GroupResult, Result
+
+LEFT_TO_THE_INSTRUCTOR = ("gpu-only", "manual", "opt-in")
+SHOWN_FINDINGS = 10
+
+
+def render(result: Result) -> str:
+    open_groups = [group for group in wording.not_checked(result) if group.unchecked_points]
+    postable = all(group.unchecked in LEFT_TO_THE_INSTRUCTOR for group in open_groups)
+    document = _document(
+        _overview(result, postable),
+        [_test(result, group, number) for number, group in enumerate(result.groups, 1)],
+    )
+    if postable:
+        document["score"] = result.score
+    return json.dumps(document, indent=1)
+
+
+def render_fault(message: str) -> str:
+    """For when the grader could not do its part."""
+    text = (
+        f"The grader could not do its part, so there is no score. Please tell your instructor.\n\n{message}"
+    )
+    return json.dumps(_document(text, [{"name": "Not graded"}]), indent=1)
+
+
+def _document(output: str, tests: list[dict[str, Any]]) -> dict[str, Any]:
+    return {
+        "output": wording.visible(output),
+        "output_format": "text",
+        "test_output_format": "text",
+        "test_name_format": "text",
+        "stdout_visibility": "hidden",
+        "tests": tests,
+    }
+
+
+def _overview(result: Result, postable: bool) -> str:
+    """It gives no total, from which a hidden group's score would follow."""
+    parts = (
+        [] if postable else ["Some points could not be checked, so there is no score. Tell your instructor."]
+    )
+    parts += [f"Not checked here: {g.name}. {wording.why_unchecked(g)}" for g in wording.not_checked(result)]
+    parts += [change.reason for change in result.adjustments]
+    parts += [finding_text(cause, result.sources) for cause in result.findings[:SHOWN_FINDINGS]]
+    if any(case.verdict == "lucky" for group in result.groups if not group.hidden for case in group.cases):
+        parts.append(wording.LUCK)
+    return "\n\n".join(parts)
+
+
+def _test(result: Result, group: GroupResult, number: int) -> dict[str, Any]:
+    lines = [wording.tally(group), group.comment]
+    lines += [
+        f"{wording.heading(cause)} {wording.place(cause)}" for cause in wording.causes_of(result, group)
+    ]
+    test: dict[str, Any] = {
+        "name": group.name,
+        "number": str(number),
+        "visibility": "after_published" if group.hidden else "visible",
+    }
+    state = wording.group_state(group)
+    if group.unchecked_points or state == "unchecked":
+        lines += [f"Earned so far: {wording.points(group.score)}"] * bool(group.score)
+        lines.append(wording.why_unchecked(group))
+    else:
+        test |= {"score": group.score, "max_score": group.points}
+        test["status"] = "passed" if state == "passed" else "failed"
+    return test | {"output": wording.visible("\n".join(line.strip() for line in lines if line))}
