@@ -1,0 +1,48 @@
+"""The few system calls that Python has no wrapper for."""
+
+import ctypes
+import os
+import struct
+from itertools import pairwise
+
+PR_SET_PDEATHSIG = 1
+PR_SET_SECCOMP = 22
+PR_SET_CHILD_SUBREAPER = 36
+PR_SET_NO_NEW_PRIVS = 38
+SECCOMP_MODE_FILTER = 2
+CAPABILITY_VERSION = 0x20080522
+CAP_DAC_OVERRIDE = 1 << 1
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_prctl, _capset = _libc.prctl, _libc.capset
+_prctl.argtypes = (ctypes.c_int, *[ctypes.c_ulong] * 4)
+
+
+def prctl(option: int, first: int, second: int = 0) -> None:
+    _check(_prctl(option, first, second, 0, 0))
+
+
+def load_filter(program: bytes) -> None:
+    code = ctypes.create_string_buffer(program)
+    header = ctypes.create_string_buffer(struct.pack("HP", len(program) // 8, ctypes.addressof(code)))
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.addressof(header))
+
+
+def drop_capabilities() -> None:
+    """Root keeps only its way past file modes, for a toolkit in a user's folder. Landlock still binds."""
+    header = ctypes.create_string_buffer(struct.pack("Ii", CAPABILITY_VERSION, 0))
+    sets = (ctypes.c_uint32 * 6)()
+    _check(_libc.capget(header, sets))
+    kept = sets[0] & CAP_DAC_OVERRIDE
+    _check(_capset(header, (ctypes.c_uint32 * 6)(kept, kept)))
+
+
+def close_all_but(*kept: int) -> None:
+    for low, high in pairwise([-1, *sorted(set(kept)), os.sysconf("SC_OPEN_MAX")]):
+        if low + 1 < high:
+            os.closerange(low + 1, high)
+
+
+def _check(result: int) -> None:
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
