@@ -6,9 +6,6 @@ from msgspec.structs import replace
 from grader.cache import digest
 from grader.spec.models import Part, Reference, Spec
 
-ONLY_PART = ""
-"""The name of the part of a spec that has no `parts`."""
-
 
 class Assignment(Struct, frozen=True):
     name: str

@@ -1,0 +1,21 @@
+title: Matrix multiplication
+files: [matmul.cu]
+kernel: matmul
+args:
+  - {name: A, type: float, shape: [M, K]}
+  - {name: B, type: float, shape: [K, N]}
+  - {name: C, type: float, shape: [M, N], role: output}
+  - {name: M, type: int}
+  - {name: N, type: int}
+  - {name: K, type: int}
+defines: {BLOCK_SIZE: 16}
+launch:
+  block: [BLOCK_SIZE, BLOCK_SIZE]
+  grid: [ceil(N / BLOCK_SIZE), ceil(M / BLOCK_SIZE)]
+reference: ../../reference/matmul.cu
+solution: ../../submissions/matmul/tiled/matmul.cu
+examples: ../../submissions/matmul
+groups:
+  - {name: Multiples of 16, points: 60, shapes: aligned}
+  - {name: Any shape, points: 30, shapes: [ragged, edge, random], credit: all}
+  - {name: Other block sizes, points: 10, shapes: ragged, defines: {BLOCK_SIZE: [8, 32]}, credit: all}

@@ -1,0 +1,104 @@
+"""Finds an assignment by name or path, checks it, and reads the files that it points to."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from grader.errors import UsageError
+from grader.spec.assignment import Assignment, reference_of
+from grader.spec.document import Document
+from grader.spec.models import Part, Spec
+from grader.spec.part_rules import check_part, demand, one_of
+from grader.spec.parts import leaves, resolve_parts
+from grader.spec.problems import KeyPath, SpecProblem, suggest
+from grader.spec.rubric_rules import check_rubric
+
+SPEC_FILE = "assignment.yaml"
+MAX_FILES_BYTES = 64 << 20
+
+
+def bundled_root() -> Path:
+    """A wheel holds the bundled assignments inside the package; a checkout holds them beside it."""
+    package = Path(__file__).resolve().parent.parent
+    return package / "bundled" if (package / "bundled").is_dir() else package.parent
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.parent.name for path in bundled_root().glob(f"assignments/*/{SPEC_FILE}"))
+
+
+def find_spec(location: str) -> Path:
+    path = Path(location)
+    if (path / SPEC_FILE).is_file():
+        return path / SPEC_FILE
+    # A student's own folder or program is often named after the assignment.
+    if location in bundled_names():
+        return bundled_root() / "assignments" / location / SPEC_FILE
+    if path.is_dir():
+        raise UsageError(f"{location} has no {SPEC_FILE}. Give the assignment first, then the submission.")
+    if not path.is_file():
+        raise UsageError(
+            f"{location} is neither a file nor a bundled assignment. {suggest(location, bundled_names())}"
+        )
+    if path.suffix in (".cu", ".cpp", ".cuh", ".gz"):
+        raise UsageError(f"{location} is not an assignment. Give the assignment first, then the submission.")
+    return path
+
+
+def load_assignment(location: str) -> Assignment:
+    path = find_spec(location)
+    document = Document(str(path), path.read_bytes())
+    spec = document.convert(Spec)
+    parts = resolve_parts(spec, {name: set(document.data["parts"][name]) for name in spec.parts})
+    try:
+        for name, part in parts.items():
+            check_part(part, parts, _path_of(name))
+        check_rubric(spec, parts)
+        files = _read_files(path.parent, spec, parts)
+    except SpecProblem as problem:
+        raise document.error(problem) from None
+    name = path.resolve().parent.name if path.name == SPEC_FILE else path.stem
+    return Assignment(name, location, str(path.resolve().parent), spec, parts, files)
+
+
+def _path_of(part_name: str) -> KeyPath:
+    return ("parts", part_name) if part_name else ()
+
+
+def _read_files(folder: Path, spec: Spec, parts: dict[str, Part]) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    for key, name in _pointed_to(folder, spec, parts):
+        path = folder / name
+        near = [other.name for other in path.parent.glob("*")]
+        demand(path.exists(), key, f"{path} does not exist. {suggest(path.name, near) if near else ''}")
+        inside = [file for file in sorted(path.rglob("*")) if file.is_file()] if path.is_dir() else [path]
+        size = sum(file.stat().st_size for file in inside)
+        demand(size <= MAX_FILES_BYTES, key, f"{path} holds more than {MAX_FILES_BYTES >> 20} MiB.")
+        for file in inside:
+            stored = name if file == path else f"{name.rstrip('/')}/{file.relative_to(path).as_posix()}"
+            files[stored] = file.read_bytes()
+    for part_name, part in parts.items():
+        prefix = part.provided.rstrip("/") + "/"
+        provided = [name.removeprefix(prefix) for name in files if name.startswith(prefix)]
+        needed = [("link", name) for name in part.link] + (
+            [("adapter", part.adapter)] if part.adapter else []
+        )
+        for field, name in needed:
+            one_of(name, provided, (*_path_of(part_name), field), f"in the folder {part.provided}")
+    return files
+
+
+def _pointed_to(folder: Path, spec: Spec, parts: dict[str, Part]) -> Iterator[tuple[KeyPath, str]]:
+    if spec.solution:
+        yield ("solution",), spec.solution
+    for position, group in enumerate(spec.groups):
+        if group.speed:
+            yield ("groups", position, "speed", "baseline"), group.speed.baseline
+    for name, part in parts.items():
+        path = _path_of(name)
+        if part.provided != Part().provided or (folder / part.provided).is_dir():
+            yield (*path, "provided"), part.provided
+        if reference := reference_of(part):
+            yield (*path, "reference"), reference.file
+        for leaf in leaves(part.args):
+            if ":" in leaf.compare:
+                yield (*path, "args"), leaf.compare.rpartition(":")[0]

@@ -1,0 +1,118 @@
+"""What groups and questions must agree on with the parts that they run."""
+
+from collections.abc import Mapping
+
+from grader import metrics
+from grader.counters import HostCounts
+from grader.spec.expressions import names_in, placeholders
+from grader.spec.models import Group, Part, Question, Selection, Spec
+from grader.spec.part_rules import (
+    check_data,
+    check_expression,
+    check_expressions,
+    check_identifiers,
+    demand,
+    one_of,
+    settings,
+)
+from grader.spec.parts import arrays, dimensions, listed
+from grader.spec.problems import KeyPath
+
+RESERVED_COLUMNS = ("student", "score", "max_score", "status", "checked_score")
+
+
+def check_rubric(spec: Spec, parts: Mapping[str, Part]) -> None:
+    taken = set(RESERVED_COLUMNS)
+    lines: list[tuple[KeyPath, Group | Question]] = [
+        (("groups", at), it) for at, it in enumerate(spec.groups)
+    ]
+    lines += [(("questions", at), question) for at, question in enumerate(spec.questions)]
+    for path, line in lines:
+        name = line.name.strip().casefold()
+        demand(
+            name and name not in taken, (*path, "name"), "each group and question needs a name of its own."
+        )
+        taken.add(name)
+        if isinstance(line, Group):
+            _check_group(line, parts, path)
+        elif line.answer is not None:
+            _check_question(line, parts, path)
+
+
+def chosen_part(name: str | None, parts: Mapping[str, Part], path: KeyPath) -> Part:
+    if name is None:
+        demand(len(parts) == 1, path, f"say which `part` it runs: {', '.join(parts)}.")
+        return next(iter(parts.values()))
+    one_of(name, [known for known in parts if known], (*path, "part"), "one of `parts`")
+    return parts[name]
+
+
+def _counter_names(part: Part) -> list[str]:
+    return list(metrics.namespace((), HostCounts(), (array.name for array in arrays(part))))
+
+
+def _check_group(group: Group, parts: Mapping[str, Part], path: KeyPath) -> None:
+    demand(not (group.opt_in and group.points), (*path, "points"), "an opt-in group has `points: 0`.")
+    chosen = [(path, group), *(((*path, "also", at), more) for at, more in enumerate(group.also))]
+    for at, selection in chosen:
+        measurable = not (group.gpu_only and selection.require)
+        demand(measurable, (*at, "require"), "counters come from the emulator, so not in a `gpu_only` group.")
+        _check_selection(selection, chosen_part(selection.part, parts, at), at)
+
+
+def _check_selection(selection: Selection, part: Part, path: KeyPath) -> None:
+    check_identifiers(selection.defines, (*path, "defines"))
+    for name in selection.params:
+        one_of(name, part.params, (*path, "params", name), "one of the part's `params`")
+    for key, values in (("defines", selection.defines), ("params", selection.params)):
+        for name, choices in values.items():
+            demand(listed(choices), (*path, key, name), "give at least one value.")
+    fixed = [*part.defines, *part.params, *selection.defines]
+    known = [*settings(part), *selection.defines]
+    dims = dimensions(part)
+    demand(selection.shapes or not dims, path, "give `shapes`: aligned, ragged, edge, random, or a list.")
+    for position, shape in enumerate(listed(selection.shapes)):
+        if isinstance(shape, dict):
+            at = (*path, "shapes", position)
+            _check_complete(shape, dims, at)
+            for name, values in shape.items():
+                check_expressions(listed(values), fixed, (*at, name))
+    check_expression(selection.tile, fixed, (*path, "tile"))
+    check_expressions(selection.where, known, (*path, "where"))
+    for name, data in selection.data.items():
+        one_of(name, [array.name for array in arrays(part)], (*path, "data", name), "an array of the part")
+        check_data(data, known, (*path, "data", name))
+    measured = [*known, *_counter_names(part)]
+    for position, rule in enumerate(selection.require):
+        check_expression(rule.that, measured, (*path, "require", position, "that"))
+        for expression in placeholders(rule.message):
+            check_expression(expression, measured, (*path, "require", position, "message"))
+
+
+def _check_complete(shape: Mapping[str, object], dims: list[str], path: KeyPath) -> None:
+    for name in shape:
+        one_of(name, dims, (*path, name), "a dimension")
+    missing = [name for name in dims if name not in shape]
+    demand(not missing, path, f"give a value for {', '.join(missing)} too.")
+
+
+def is_measured(question: Question) -> bool:
+    """Whether its answer depends on the student's own counters."""
+    formulas = [*question.working.values(), *listed(question.answer)]
+    used = {name for formula in formulas if formula is not None for name in names_in(formula)}
+    return bool(used - set(question.working))
+
+
+def _check_question(question: Question, parts: Mapping[str, Part], path: KeyPath) -> None:
+    check_identifiers(question.working, (*path, "working"))
+    known: list[str] = []
+    if question.part or question.at or len(parts) == 1:
+        part = chosen_part(question.part, parts, path)
+        known = [*settings(part), *_counter_names(part)]
+    for name, formula in question.working.items():
+        check_expression(formula, known, (*path, "working", name))
+        known.append(name)
+    for answer in listed(question.answer):
+        check_expression(answer, known, (*path, "answer"))
+    if is_measured(question):
+        _check_complete(question.at, dimensions(chosen_part(question.part, parts, path)), (*path, "at"))

@@ -1,0 +1,2 @@
+score: 90
+errors: [out-of-bounds, race, uninitialized-read, unwritten-output, wrong-output]
