@@ -58,7 +58,7 @@ def _grid(failure: Failure) -> Diagnosis | None:
         return None
     return Diagnosis(
         "grid",
-        f"The grid is too small: its threads cover {_by(covered)} elements and {failure.name} has {_by(shape)}. "
+        f"The grid is too small: it covers {_by(covered)} elements, and {failure.name} has {_by(shape)}. "
         "Everything that it covers is right.",
         "How many blocks does each direction need, also when the size is not a multiple of the block?",
     )
@@ -118,7 +118,7 @@ def _short_sum(failure: Failure) -> Diagnosis | None:
             )
             return Diagnosis(
                 "short-sum",
-                f"The last terms of the sum are missing: each element of {failure.name} holds {holds}.",
+                f"The last terms of the sum are missing: {failure.name} holds {holds}.",
                 "Where does your loop stop, and what happens to a remainder that does not fill a tile?",
             )
     return None
@@ -138,8 +138,10 @@ def _likely_cuts(failure: Failure, fits: Values, witnesses: int) -> list[int]:
 
 
 def _candidate_terms(failure: Failure, places: Values) -> Iterator[Values]:
-    """For each way in which the output could be a sum along an axis of an input, or of the product of two,
-    yields a row of terms for each of the first `places`. The caller checks the guess against the reference."""
+    """Guesses that the output is a sum along an axis of an input, or of the product of two inputs.
+
+    Each guess is a row of terms for each of the first `places`. The caller checks it against the reference.
+    """
     shape = [side for side in failure.expected.shape if side != 1]
     arrays = [values for values in failure.inputs.values() if values.ndim and values.size][:4]
     for factors in (*permutations(arrays, 2), *combinations(arrays, 1)):
@@ -199,8 +201,8 @@ def _square(failure: Failure) -> Diagnosis | None:
         ):
             return Diagnosis(
                 "square",
-                f"It is right only for square shapes: all {len(squares)} cases with {' = '.join(equal)} give the "
-                f"right values, and {len(failed)} of the other {len(others)} do not.",
+                f"It is right only for square shapes: all {len(squares)} cases with {' = '.join(equal)} "
+                f"give the right values, and {len(failed)} of the other {len(others)} do not.",
                 f"Where might {_listed(equal, 'and')} be mixed up: in a row's length, a bound, or x and y?",
             )
     return None

@@ -1,9 +1,13 @@
 """The instructor's page, made from one small summary for each student."""
 
 import math
-from collections.abc import Sequence
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
+from urllib.parse import quote
 
+from markupsafe import Markup, escape
 from msgspec import Struct
 
 from grader.report import pages, wording
@@ -93,4 +97,77 @@ def _speeds(result: Result) -> tuple[Speed, ...]:
 
 def render_index(title: str, summaries: Sequence[Summary], notices: Sequence[str] = ()) -> str:
     """`notices` concern the whole class."""
-    return pages.fill("index.html", title=title, students=summaries, notices=notices)
+    scored = [s for s in summaries if s.score is not None and s.status in ("graded", "incomplete")]
+    percents = [percent for summary in scored if (percent := _percent(summary)) is not None]
+    return pages.fill(
+        "index.html",
+        title=title,
+        notices=notices,
+        students=summaries,
+        statuses=Counter(summary.status for summary in summaries),
+        median=statistics.median(percents) if percents else None,
+        mean=statistics.fmean(percents) if percents else None,
+        bins=_bins(percents),
+        groups=_group_states(scored),
+        causes=_sharing(summaries, lambda summary: summary.causes),
+        warnings=_sharing(summaries, lambda summary: summary.warnings),
+        needs=_sharing(summaries, lambda summary: summary.needs),
+        rankings=_rankings(summaries),
+        named=any(summary.name not in ("", summary.id) for summary in summaries),
+        link=_link,
+        in_order=_in_order,
+    )
+
+
+def _link(summary: Summary) -> Markup:
+    if summary.score is None:
+        return escape(wording.visible(summary.id))
+    return Markup('<a href="students/{}/report.html">{}</a>').format(
+        quote(summary.id, safe="", errors="surrogateescape"), wording.visible(summary.id)
+    )
+
+
+def _in_order(records: Sequence[Struct], key: str, columns: Iterable[str]) -> list[Struct | None]:
+    by_key = {getattr(record, key): record for record in records}
+    return [by_key.get(column) for column in columns]
+
+
+def _percent(summary: Summary) -> float | None:
+    """Of the points that were checked."""
+    checked = summary.max_score - summary.unchecked_points
+    return 100 * summary.score / checked if summary.score is not None and checked > 1e-3 else None
+
+
+def _bins(percents: Sequence[float]) -> list[int]:
+    """Ten points wide, and one for full marks."""
+    counts = Counter(min(int((percent + 1e-3) // 10), 10) for percent in percents)
+    return [counts[index] for index in range(11)]
+
+
+def _group_states(summaries: Sequence[Summary]) -> dict[str, Counter[str]]:
+    states: dict[str, Counter[str]] = defaultdict(Counter)
+    for summary in summaries:
+        for group in summary.groups:
+            states[group.name][group.state] += 1
+    return states
+
+
+def _sharing(
+    summaries: Sequence[Summary], read: Callable[[Summary], Sequence[str]]
+) -> list[tuple[str, list[Summary]]]:
+    """Each text with the students who have it, the commonest first."""
+    sharing = defaultdict(list)
+    for summary in summaries:
+        for text in read(summary):
+            sharing[text].append(summary)
+    return sorted(sharing.items(), key=lambda pair: (-len(pair[1]), pair[0]))
+
+
+def _rankings(summaries: Sequence[Summary]) -> dict[str, list[tuple[Summary, Speed]]]:
+    rankings = defaultdict(list)
+    for summary in summaries:
+        for speed in summary.speeds:
+            rankings[speed.measure].append((summary, speed))
+    for ranking in rankings.values():
+        ranking.sort(key=lambda pair: pair[1].ratio or pair[1].milliseconds)
+    return rankings

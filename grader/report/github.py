@@ -10,7 +10,6 @@ from grader.result.model import Cause, Result
 
 ANNOTATIONS_PER_LEVEL = 10
 """GitHub drops the rest."""
-SHOWN_FINDINGS = 20
 _STATES = {"passed": "✅ passed", "partial": "🟡 partly", "failed": "❌ failed", "unchecked": "⚪ open"}
 
 
@@ -94,7 +93,7 @@ def summary(result: Result) -> str:
         lines.append(f"| {' | '.join(cells)} | {wording.tally(group)} |")
     for group in wording.not_checked(result):
         lines += ["", f"Not checked: {_plain(group.name)}. {_plain(wording.why_unchecked(group))}"]
-    for cause in result.findings[:SHOWN_FINDINGS]:
+    for cause in result.findings[: wording.SHOWN_FINDINGS]:
         text = wording.cut(finding_text(cause, result.sources), 6000)
         fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
         lines += ["", f"### {wording.heading(cause)}", "", f"{fence}text", text, fence]

@@ -1,7 +1,7 @@
 """Gradescope's `results.json`.
 
-Gradescope has no way to say "not checked": whatever a score lacks counts as lost. So when points are open that
-the autograder was meant to give, the file has no total, and Gradescope has no grade to post.
+Gradescope has no way to say "not checked": whatever a score lacks counts as lost. So when points are open
+that the autograder was meant to give, the file has no total, and Gradescope has no grade to post.
 """
 
 import json
@@ -12,7 +12,6 @@ from grader.report.terminal import finding_text
 from grader.result.model import GroupResult, Result
 
 LEFT_TO_THE_INSTRUCTOR = ("gpu-only", "manual", "opt-in")
-SHOWN_FINDINGS = 10
 
 
 def render(result: Result) -> str:
@@ -53,7 +52,7 @@ def _overview(result: Result, postable: bool) -> str:
     )
     parts += [f"Not checked here: {g.name}. {wording.why_unchecked(g)}" for g in wording.not_checked(result)]
     parts += [change.reason for change in result.adjustments]
-    parts += [finding_text(cause, result.sources) for cause in result.findings[:SHOWN_FINDINGS]]
+    parts += [finding_text(cause, result.sources) for cause in result.findings[: wording.SHOWN_FINDINGS]]
     if any(case.verdict == "lucky" for group in result.groups if not group.hidden for case in group.cases):
         parts.append(wording.LUCK)
     return "\n\n".join(parts)

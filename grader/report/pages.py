@@ -1,5 +1,7 @@
 """Fills the HTML templates."""
 
+import base64
+import hashlib
 from functools import cache
 from pathlib import Path
 
@@ -21,6 +23,11 @@ def asset(name: str) -> Markup:
     return Markup((TEMPLATES / name).read_text("utf-8"))
 
 
+def _digest(name: str) -> str:
+    """Names the one script that the page's security policy lets run."""
+    return "sha256-" + base64.b64encode(hashlib.sha256(asset(name).encode()).digest()).decode()
+
+
 def _shown(value: object) -> object:
     return wording.visible(value) if type(value) is str else value
 
@@ -40,6 +47,6 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(asset=asset, wording=wording)
+    environment.globals.update(asset=asset, digest=_digest, wording=wording)
     environment.filters.update(points=wording.points, number=wording.number, counted=wording.counted)
     return environment

@@ -1,14 +1,68 @@
-"""The student's report: one HTML file that needs nothing else."""
+"""The student's report: one HTML file, with no script, that needs nothing else."""
 
 from markupsafe import escape
 
-from grader.report import pages
-from grader.result.model import Result
+from grader.report import figures, pages, wording
+from grader.report.listing import listings
+from grader.result.model import CaseResult, GroupResult, Profile, Result
+
+SHOWN_CASES = 120
+"""For each group."""
+SHOWN_PRINTS = 6
 
 
 def render(result: Result, submission: str = "SUBMISSION") -> str:
-    return pages.fill("student.html", result=result)
+    """`submission` is as typed, for the command that repeats a case."""
+    return _page(result, submission, framed=False)
 
 
 def notebook_html(result: Result) -> str:
-    return f'<iframe sandbox srcdoc="{escape(render(result))}" style="width:100%;height:42rem"></iframe>'
+    """In a frame, so that the report's styles and the notebook's leave each other alone."""
+    page = escape(_page(result, "SUBMISSION", framed=True))
+    style = "width:100%;height:44rem;border:1px solid #8884;resize:vertical"
+    return f'<iframe title="Report" sandbox="" style="{style}" srcdoc="{page}"></iframe>'
+
+
+def _page(result: Result, submission: str, framed: bool) -> str:
+    return pages.fill(
+        "student.html",
+        result=result,
+        submission=submission,
+        framed=framed,
+        findings=result.findings[: wording.SHOWN_FINDINGS],
+        listings=listings(result),
+        printed=_printed(result),
+        profiles=[(profile, rows) for profile in result.metrics if (rows := _metric_rows(profile))],
+        shown_cases=_shown_cases,
+        figures=figures,
+    )
+
+
+def _shown_cases(group: GroupResult) -> list[CaseResult]:
+    """Those that did not pass come first."""
+    order = {"failed": 0, "lucky": 1, "unchecked": 2, "passed": 3}
+    return [] if group.hidden else sorted(group.cases, key=lambda case: order[case.verdict])[:SHOWN_CASES]
+
+
+def _printed(result: Result) -> list[CaseResult]:
+    """One case for each distinct text."""
+    cases: dict[str, CaseResult] = {}
+    for group in result.groups:
+        for case in () if group.hidden else group.cases:
+            if case.printed:
+                cases.setdefault(case.printed, case)
+    return list(cases.values())[:SHOWN_PRINTS]
+
+
+def _metric_rows(profile: Profile) -> list[tuple[str, float, float | None]]:
+    """Name, the student's value and the model solution's. What neither does at all is left out."""
+    return [
+        (_named(name), value, profile.model.get(name))
+        for name, value in profile.metrics.items()
+        if value or profile.model.get(name)
+    ]
+
+
+def _named(name: str) -> str:
+    measure, _, array = name.removesuffix(")").partition("(")
+    return measure.replace("_", " ").capitalize() + (f" of {array}" if array else "")

@@ -13,7 +13,7 @@ from grader.result.model import Cause, Result
 Line = tuple[str, str]
 """A style and its text."""
 
-SHOWN_FINDINGS, DETAIL_LINES = 5, 12
+FIRST_FINDINGS, DETAIL_LINES = 5, 12
 _STYLES = {"error": "1;31", "warning": "1;33", "note": "1;36", "bold": "1", "faint": "2"}
 _STYLES |= {"passed": "32", "partial": "33", "failed": "31", "unchecked": "36"}
 _MARKS = {"passed": "pass", "partial": "PART", "failed": "FAIL", "unchecked": "open"}
@@ -50,12 +50,12 @@ def _print(lines: Iterable[Line], stderr: bool) -> None:
 
 
 def _result_lines(result: Result, report_path: Path | None, submission: str) -> Iterator[Line]:
-    for cause in result.findings[:SHOWN_FINDINGS]:
+    for cause in result.findings[:FIRST_FINDINGS]:
         yield from _finding_lines(cause, result.sources)
         if cause.repeat:
             yield "faint", f"  Repeat it: {wording.repeat_command(result, cause, submission)}"
         yield "", ""
-    if more := len(result.findings[SHOWN_FINDINGS:]):
+    if more := len(result.findings[FIRST_FINDINGS:]):
         yield "", f"The report has {wording.counted(more, 'more finding')}.\n"
     yield from _rubric_lines(result)
     for timing in result.timings:
@@ -84,7 +84,7 @@ def _finding_lines(finding: Finding, sources: dict[str, str]) -> Iterator[Line]:
     level = wording.level(finding)
     where = wording.place(finding)
     yield level, f"{where + ': ' if where else ''}{level}: {finding.message} [{finding.kind}]"
-    quoted = wording.quoted_lines(finding, sources)
+    quoted = _quoted_lines(finding, sources)
     width = max((len(code) for _, _, code, note in quoted if note and len(code) <= 72), default=0)
     for file, line, code, note in quoted:
         label = line if file == finding.file else f"{file}:{line}"
@@ -102,3 +102,13 @@ def _finding_lines(finding: Finding, sources: dict[str, str]) -> Iterator[Line]:
         yield "", f"  {found.text}"
     if hint := wording.hint(finding):
         yield "", f"  {hint}"
+
+
+def _quoted_lines(finding: Finding, sources: dict[str, str]) -> list[tuple[str, int, str, str]]:
+    quoted = []
+    for file, line, note in wording.sites(finding):
+        lines = wording.source_lines(sources.get(file, ""))
+        code = wording.cut(lines[line - 1].strip().expandtabs(1), 200) if 0 < line <= len(lines) else ""
+        if code or note:
+            quoted.append((file, line, code, note))
+    return quoted

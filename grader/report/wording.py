@@ -49,6 +49,8 @@ REASONS: dict[Unchecked, str] = {
     "unsupported": "The code uses something that could not be checked on this machine.",
     "ambiguous": "It is not clear which file to grade.",
 }
+SHOWN_FINDINGS = 30
+"""In any report. `result.json` has them all."""
 LUCK = (
     "Right only by luck: the values come out right when the warps happen to run in step and invalid reads "
     "happen to give zero. A GPU promises neither, so such a case keeps only a share of its points."
@@ -60,11 +62,23 @@ def points(value: float) -> str:
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}" if abs(value) < 100 else f"{value:.0f}"
+    return (
+        f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}" if abs(value) < 1 else f"{value:.4g}"
+    )
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shape(sides: Sequence[int]) -> str:
+    return " x ".join(map(str, sides))
+
+
+def where_run(result: Result) -> str:
+    names = {"emulator": "the emulator", "gpu": result.run.device or "a GPU"}
+    places = " and ".join(names.get(backend, backend) for backend in result.run.backends)
+    return f"Run on {places}" if places else "Not run"
 
 
 def place(finding: Finding) -> str:
@@ -153,16 +167,12 @@ def source_lines(text: str) -> list[str]:
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
 
 
-def quoted_lines(finding: Finding, sources: dict[str, str]) -> list[tuple[str, int, str, str]]:
-    """File, line number, code and note of each line that takes part."""
-    sites = [(site.file, site.line, site.note) for site in finding.sites]
-    if finding.file and finding.line and (finding.file, finding.line) not in [site[:2] for site in sites]:
-        sites.insert(0, (finding.file, finding.line, ""))
-    quoted = []
-    for file, line, note in sites:
-        lines = source_lines(sources.get(file, ""))
-        quoted.append((file, line, cut(lines[line - 1].strip(), 200) if 0 < line <= len(lines) else "", note))
-    return [site for site in quoted if site[2] or site[3]]
+def sites(finding: Finding) -> list[tuple[str, int, str]]:
+    """File, line number and note of each line that takes part."""
+    found = [(site.file, site.line, site.note) for site in finding.sites]
+    if finding.file and finding.line and (finding.file, finding.line) not in [site[:2] for site in found]:
+        found.insert(0, (finding.file, finding.line, ""))
+    return found
 
 
 def cut(text: str, length: int) -> str:
