@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from grader.backends.records import Values
 from grader.judge.diagnosis import Failure, Sibling, diagnose
@@ -48,6 +49,14 @@ def gather(
         actual=_table(name, actual.reshape(shape), states, against=expected) if tiny else None,
         worst=() if tiny else _worst(failure),
     )
+
+
+def with_overview(smallest: Evidence, larger: Evidence, label: str) -> Evidence:
+    """The larger case has more elements to witness a pattern, so its diagnosis is the one that counts."""
+    if larger.picture is None or larger.shape == smallest.shape:
+        return smallest
+    overview = replace(larger, diagnosis=None, case=label)
+    return replace(smallest, diagnosis=larger.diagnosis, overview=overview)
 
 
 def _states(error: Values, unwritten: Values) -> Values:

@@ -63,3 +63,7 @@ class Evidence(Struct, frozen=True):
     expected: Table | None = None
     actual: Table | None = None
     worst: tuple[Element, ...] = ()
+    overview: "Evidence | None" = None
+    """A failing case of several blocks, since the smallest one shows no pattern."""
+    case: str = ""
+    """An overview's label."""
