@@ -113,12 +113,10 @@ def _short_sum(failure: Failure) -> Diagnosis | None:
         fits = np.all(np.abs(sums[:, :-1] - failure.actual.flat[sampled][:, None]) <= slack, axis=0)
         kept = next((count for count in _likely_cuts(failure, fits, len(terms)) if fits[count]), None)
         if kept is not None:
-            holds = (
-                f"only the first {kept:,} of its {length:,} terms" if kept else "no term at all in this case"
-            )
+            holds = f"only the first {kept:,} of its {length:,} terms" if kept else "none of its terms"
             return Diagnosis(
                 "short-sum",
-                f"The last terms of the sum are missing: {failure.name} holds {holds}.",
+                f"The last terms of the sum are missing: a wrong element holds {holds}.",
                 "Where does your loop stop, and what happens to a remainder that does not fill a tile?",
             )
     return None

@@ -55,8 +55,10 @@ def with_overview(smallest: Evidence, larger: Evidence, label: str) -> Evidence:
     """The larger case has more elements to witness a pattern, so its diagnosis is the one that counts."""
     if larger.picture is None or larger.shape == smallest.shape:
         return smallest
-    overview = replace(larger, diagnosis=None, case=label)
-    return replace(smallest, diagnosis=larger.diagnosis, overview=overview)
+    found = larger.diagnosis
+    if found and found.pattern in ("grid", "short-sum", "precision"):  # These quote the case's own numbers.
+        found = replace(found, text=f"{found.text.removesuffix('.')} (at {label}).")
+    return replace(smallest, diagnosis=found, overview=replace(larger, diagnosis=None, case=label))
 
 
 def _states(error: Values, unwritten: Values) -> Values:
