@@ -51,7 +51,7 @@ def kernels_in(ptx: str) -> list[Kernel]:
     files = dict(re.findall(r'\.file\s+(\d+)\s+"([^"/][^"]*)"', ptx))
     kernels = []
     for entry in _ENTRY.finditer(ptx):
-        name, types = _split(demangle(entry[1]))
+        name, types = split_declaration(demangle(entry[1]))
         parameters = tuple(
             (letter, int(bits) // 8 * int(count or 1)) for letter, bits, count in _PARAMETER.findall(entry[2])
         )
@@ -61,7 +61,7 @@ def kernels_in(ptx: str) -> list[Kernel]:
     return kernels
 
 
-def _split(declaration: str) -> tuple[str, tuple[str, ...] | None]:
+def split_declaration(declaration: str) -> tuple[str, tuple[str, ...] | None]:
     name, bracket, rest = declaration.replace("(anonymous namespace)::", "").partition("(")
     if not bracket:
         return name, None
@@ -77,7 +77,7 @@ def _split(declaration: str) -> tuple[str, tuple[str, ...] | None]:
 
 def find_kernel(ptx: str, name: str, args: Sequence[Arg]) -> Kernel | Finding:
     parameters = [arg for arg in args if arg.memory != "constant"]
-    declared = f"__global__ void {name}({', '.join(map(_declare, parameters))})"
+    declared = f"__global__ void {name}({', '.join(map(declare, parameters))})"
     hint = f"The assignment declares {declared}."
     kernels = kernels_in(ptx)
     named = [kernel for kernel in kernels if _is_named(kernel, name)]
@@ -101,7 +101,7 @@ def _is_named(kernel: Kernel, name: str) -> bool:
     return plain == wanted or plain.endswith(f"::{wanted}")
 
 
-def _declare(arg: Arg) -> str:
+def declare(arg: Arg) -> str:
     if arg.shape is None:
         return f"{arg.type} {arg.name}"
     return f"{'const ' * (arg.role == 'input')}{arg.type}* {arg.name}"
@@ -112,16 +112,16 @@ def _mismatch(kernel: Kernel, args: Sequence[Arg]) -> str | None:
         return f"it has {len(kernel.parameters)} parameters, not {len(args)}"
     for position, (arg, (letter, size)) in enumerate(zip(args, kernel.parameters, strict=True)):
         if kernel.types is not None:
-            fits = _type_fits(kernel.types[position], arg)
+            fits = type_fits(kernel.types[position], arg)
         else:
             is_float = arg.shape is None and DTYPES.get(arg.type) in ("float32", "float64")
             fits = (letter == "f") == is_float or letter == "b"
         if not fits or size != size_of(arg):
-            return f"parameter {position + 1} should be {_declare(arg)}"
+            return f"parameter {position + 1} should be {declare(arg)}"
     return None
 
 
-def _type_fits(found: str, arg: Arg) -> bool:
+def type_fits(found: str, arg: Arg) -> bool:
     """Qualifiers and signedness may differ. A type that specs cannot name, such as float4, is trusted."""
     if found.count("*") != (arg.shape is not None):
         return False

@@ -1,8 +1,11 @@
 """Arguments and options that several commands share."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+
+if TYPE_CHECKING:
+    from grader.sandbox import Sandbox
 
 AssignmentArgument = Annotated[
     str,
@@ -27,3 +30,16 @@ PinnedManagedOption = Annotated[
         help="On a GPU, serve cudaMallocManaged from pinned host memory.",
     ),
 ]
+
+
+def say(notice: str) -> None:
+    typer.echo(f"grader: {notice}", err=True)
+
+
+def own_code_sandbox() -> "Sandbox":
+    """People run `check` and `run` on their own code, so a machine that cannot confine it may go on."""
+    from grader.sandbox import Sandbox, missing
+
+    if problem := missing():
+        say(f"running without the sandbox: {problem}")
+    return Sandbox(enabled=not problem)

@@ -41,6 +41,7 @@ class Document:
             root = loader.get_single_node()
             if root is None:
                 raise UsageError(f"{name}: the file is empty")
+            self.root: yaml.Node = root
             self._index(root, ())
             self.data: Any = loader.construct_document(root)
         except yaml.MarkedYAMLError as error:

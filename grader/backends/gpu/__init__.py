@@ -1,0 +1,1 @@
+"""Runs kernels on a real GPU, through PyCUDA."""

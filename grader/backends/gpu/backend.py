@@ -1,0 +1,47 @@
+"""Sends kernel jobs to a warm GPU worker, and replaces it after a fault or a hang."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from grader.backends.gpu.session import start_session
+from grader.backends.records import Execution, Job
+from grader.backends.worker import Request, Worker
+from grader.errors import MachineError
+from grader.findings import Finding
+from grader.sandbox import Policy, Sandbox
+
+PRINTF_BYTES = 16 << 20
+"""Above the driver's own buffer for one launch, which drops what does not fit."""
+
+
+class GpuKernels:
+    name: Literal["emulator", "gpu"] = "gpu"
+
+    def __init__(self, sandbox: Sandbox, gpu: int) -> None:
+        # The worker's memory holds only the instructor's arrays, so its limit is the machine's.
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        policy = Policy(seconds=None, memory_bytes=memory, output_bytes=PRINTF_BYTES, gpu=True)
+        self._worker = Worker(sandbox, policy, partial(start_session, gpu))
+
+    def warm_up(self) -> None:
+        self._worker.start()
+
+    def run(self, job: Job) -> Execution:
+        assert job.build.gpu_binary
+        outcome = self._worker.ask(Request(job, Path(job.build.gpu_binary).read_bytes()), job.seconds)
+        if isinstance(outcome, Execution):
+            return outcome
+        if outcome is None:
+            message = f"the kernel had not ended after {job.seconds:.3g} s on the GPU"
+            return Execution(False, (Finding("timeout", message, hint="Does every loop reach its end?"),))
+        if outcome.stopped == "output":
+            return Execution(False, (Finding("limit", "the kernel printed too much", topic="printf"),))
+        raise MachineError(f"the GPU worker failed: {outcome.stderr.decode(errors='replace')[-2000:]}")
+
+    def release(self) -> None:
+        """The worker stays warm. It scrubs its arrays after every job, and loads each module afresh."""
+
+    def close(self) -> None:
+        self._worker.stop()

@@ -1,0 +1,70 @@
+"""`grader check`: one submission, for students and CI."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grader.cli.options import (
+    AssignmentArgument,
+    BackendOption,
+    PinnedManagedOption,
+    SeedOption,
+    SlowOption,
+    TimingsOption,
+    own_code_sandbox,
+    say,
+)
+
+
+def check(
+    assignment: AssignmentArgument,
+    submission: Annotated[Path, typer.Argument(help="A .cu file, a folder, a .zip or a .tar.gz.")],
+    out: Annotated[Path, typer.Option(help="The folder for report.html and result.json.")] = Path(
+        "grader-out"
+    ),
+    backend: BackendOption = "auto",
+    seed: SeedOption = 0,
+    min_score: Annotated[
+        float, typer.Option(min=0, max=100, metavar="PERCENT", help="The share of the points that passes.")
+    ] = 100,
+    strict: Annotated[bool, typer.Option("--strict", help="Do not excuse GPU-only groups.")] = False,
+    case: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="Run one case, as in 'M=1 N=1 K=17'.")
+    ] = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
+    slow: SlowOption = False,
+    timings: TimingsOption = True,
+    pinned_managed: PinnedManagedOption = False,
+) -> None:
+    """Check one submission, and write its report."""
+    from grader.intake import read_submission
+    from grader.judge.grading import Judge
+    from grader.judge.options import Options
+    from grader.spec.loader import load_assignment
+
+    options = Options(
+        backend=backend,
+        seed=seed,
+        sandbox=own_code_sandbox(),
+        slow=slow,
+        timings=timings,
+        pinned_managed=pinned_managed,
+        only=case,
+    )
+    with Judge(load_assignment(assignment), options) as judge:
+        for notice in judge.machine.notices:
+            say(notice)
+        result = judge.grade(read_submission(submission))
+
+    from grader.report import files, github, terminal
+    from grader.report import junit as junit_report
+    from grader.result.scoring import exit_status
+
+    report = files.write_result(result, out, str(submission))
+    if junit:
+        junit.parent.mkdir(parents=True, exist_ok=True)
+        files.write_atomically(junit, junit_report.render(result).encode())
+    terminal.print_result(result, report, str(submission))
+    github.publish(result, submission)
+    raise typer.Exit(exit_status(result, min_score, strict))

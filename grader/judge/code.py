@@ -1,0 +1,94 @@
+"""One submission's files, and its builds."""
+
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.build.kernel import start_kernel_build
+from grader.build.records import Build, Recipe
+from grader.build.signature import find_kernel
+from grader.build.workshop import Pending
+from grader.findings import Finding, errors
+from grader.intake import Selection, Submission, select
+from grader.judge.machine import Machine
+from grader.spec.assignment import Assignment
+from grader.spec.models import Part
+
+UNIT_SUFFIXES = (".cu", ".cpp", ".cc", ".cxx", ".c")
+
+
+class Runnable(Struct, frozen=True):
+    build: Build
+    symbol: str = ""
+    """A kernel's name in the module."""
+
+
+class Code:
+    """Builds start in the background, and each is waited for only when a case needs it."""
+
+    def __init__(self, assignment: Assignment, machine: Machine, submission: Submission) -> None:
+        self._assignment, self._machine = assignment, machine
+        self.selections: dict[str, Selection] = {
+            name: select(submission, part.files, assignment.files_in(part.provided))
+            for name, part in assignment.parts.items()
+        }
+        self._pending: dict[tuple[object, ...], Pending] = {}
+        self._runnable: dict[tuple[object, ...], Runnable] = {}
+
+    @property
+    def sources(self) -> dict[str, str]:
+        chosen = (item for selection in self.selections.values() for item in selection.sources.items())
+        return {name: contents.decode(errors="replace") for name, contents in chosen}
+
+    def start(self, part_name: str, defines: Mapping[str, int], debug: bool = False) -> None:
+        key = (part_name, debug, *defines.items())
+        selection = self.selections[part_name]
+        if key in self._pending or selection.ambiguous or errors(selection.findings):
+            return
+        part = self._assignment.parts[part_name]
+        units = [name for name in part.files if name not in part.included]
+        recipe = Recipe(
+            sources=selection.sources,
+            units=tuple(name for name in units if PurePosixPath(name).suffix in UNIT_SUFFIXES)
+            or tuple(units),
+            provided=self._assignment.files_in(part.provided),
+            link=tuple(part.link),
+            defines=dict(defines),
+            flags=tuple(part.flags),
+            gpu_arch=self._machine.gpu.arch if self._machine.gpu and not debug else None,
+            debug=debug,
+        )
+        self._pending[key] = self._start(part, recipe)
+
+    def _start(self, part: Part, recipe: Recipe) -> Pending:
+        if part.kernel:
+            return start_kernel_build(self._machine.workshop, recipe, part.kernel)
+        from grader.build.host import HostEntry, start_host_build
+
+        watched = self._assignment.parts[part.program.watch] if part.program and part.program.watch else None
+        called = watched or part
+        entry = HostEntry(
+            called.function, called.args if called.function else [], called.adapter, bool(watched)
+        )
+        return start_host_build(self._machine.workshop, recipe, entry)
+
+    def runnable(self, part_name: str, defines: Mapping[str, int], debug: bool = False) -> Runnable:
+        key = (part_name, debug, *defines.items())
+        if key not in self._runnable:
+            self.start(part_name, defines, debug)
+            pending = self._pending.get(key)
+            build = pending.result() if pending else Build()
+            build = replace(build, findings=(*self.selections[part_name].findings, *build.findings))
+            self._runnable[key] = _with_symbol(build, self._assignment.parts[part_name])
+        return self._runnable[key]
+
+
+def _with_symbol(build: Build, part: Part) -> Runnable:
+    if not part.kernel or not build.ptx:
+        return Runnable(build)
+    kernel = find_kernel(Path(build.ptx[0]).read_text(), part.kernel, part.args)
+    if isinstance(kernel, Finding):
+        return Runnable(replace(build, findings=(*build.findings, kernel)))
+    return Runnable(build, kernel.symbol)

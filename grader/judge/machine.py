@@ -1,0 +1,69 @@
+"""The compiler and the backends that one process grades with."""
+
+from grader.backends.gpu.probe import FIX_DRIVER, INSTALL_PYCUDA, Gpu, find_gpus, pycuda_present
+from grader.backends.records import Backend, Execution, Job, KernelCall
+from grader.build.toolchain import find_toolchain
+from grader.build.workshop import Workshop
+from grader.errors import MachineError
+from grader.judge.options import Options
+
+
+class Machine:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.notices: list[str] = []
+        """What the user should hear about this machine."""
+        self.gpus = [] if options.backend == "emulator" else self._usable_gpus()
+        self.gpu = self.gpus[options.gpu % len(self.gpus)] if self.gpus else None
+        self.workshop = Workshop(find_toolchain(self.gpu.driver if self.gpu else None), options.sandbox)
+        self._backends: dict[tuple[bool, bool], Backend] = {}
+
+    def _usable_gpus(self) -> list[Gpu]:
+        gpus = find_gpus(self.options.sandbox)
+        problem = ""
+        if gpus and not pycuda_present():
+            problem = f"there is a GPU ({gpus[0].name}), but PyCUDA is not installed. Fix, {INSTALL_PYCUDA}"
+        if self.options.backend == "gpu" and (problem or not gpus):
+            raise MachineError(problem or f"no NVIDIA GPU was found. {FIX_DRIVER}")
+        if problem:
+            self.notices.append(f"Using the emulator alone: {problem}")
+        return [] if problem else gpus
+
+    @property
+    def backend_names(self) -> tuple[str, ...]:
+        if self.options.backend == "gpu":
+            return ("gpu",)
+        return ("emulator", "gpu") if self.gpu else ("emulator",)
+
+    def run(self, job: Job, on_gpu: bool) -> Execution:
+        return self.backend(isinstance(job.call, KernelCall), on_gpu).run(job)
+
+    def backend(self, for_kernels: bool, on_gpu: bool) -> Backend:
+        if (for_kernels, on_gpu) not in self._backends:
+            self._backends[for_kernels, on_gpu] = self._create(for_kernels, on_gpu)
+        return self._backends[for_kernels, on_gpu]
+
+    def _create(self, for_kernels: bool, on_gpu: bool) -> Backend:
+        """Each is imported on first use, while the compilers are still running."""
+        sandbox, index = self.options.sandbox, self.options.gpu % max(len(self.gpus), 1)
+        if for_kernels and on_gpu:
+            from grader.backends.gpu.backend import GpuKernels
+
+            return GpuKernels(sandbox, index)
+        if for_kernels:
+            from grader.backends.emulator.backend import EmulatedKernels
+
+            return EmulatedKernels(sandbox)
+        from grader.backends.host import EmulatedHost, GpuHost
+
+        return GpuHost(sandbox, index, self.options.pinned_managed) if on_gpu else EmulatedHost(sandbox)
+
+    def release(self) -> None:
+        """Leaves nothing of the code that has run so far."""
+        for backend in self._backends.values():
+            backend.release()
+
+    def close(self) -> None:
+        self.workshop.clear()
+        while self._backends:
+            self._backends.popitem()[1].close()

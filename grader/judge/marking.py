@@ -1,0 +1,196 @@
+"""Takes one submission through the whole rubric."""
+
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader import cache
+from grader.cases.plan import Case, case_at
+from grader.intake import Submission
+from grader.judge.causes import Causes, Key
+from grader.judge.code import Code
+from grader.judge.explain import explain, profile
+from grader.judge.options import DEFAULT_SEED
+from grader.judge.questions import ANSWERS_FILE, Answers, work_out
+from grader.judge.trial import Outcome, Trial
+from grader.result.model import Answer, CaseResult, GroupResult, Profile, Provenance, Result, Unchecked
+from grader.spec.expressions import ExpressionError
+from grader.spec.models import Group, Question
+from grader.spec.rubric_rules import is_measured
+
+if TYPE_CHECKING:
+    from grader.judge.grading import Judge
+
+PRINTED_CHARACTERS = 600
+NOTES: dict[Unchecked, str] = {
+    "gpu-only": "It needs a GPU.",
+    "hidden": "Its cases are hidden, and run only when the instructor grades.",
+    "manual": "The instructor marks it.",
+    "opt-in": "It runs only with --slow.",
+    "unsupported": "The code uses something that the emulator cannot run.",
+    "ambiguous": "More than one file could be the answer.",
+}
+
+
+class Entry(Struct, frozen=True):
+    """A case's outcome, with the keys of its causes."""
+
+    label: str
+    outcome: Outcome
+    keys: list[Key]
+
+
+class Marking:
+    def __init__(self, judge: "Judge", code: Code, submission: Submission) -> None:
+        self._judge, self._spec, self._options = judge, judge.assignment.spec, judge.options
+        self._trial = Trial(judge.assignment, judge.machine, judge.samples, code)
+        self._answers = Answers(submission) if self._spec.questions else None
+        self._causes = Causes()
+        self._ran: list[tuple[Case, Outcome]] = []
+
+    def result(self, run: Provenance) -> Result:
+        groups = [group for group in self._spec.groups if group.name in self._judge.plan]
+        entries = self._run_public([group for group in groups if not group.hidden])
+        questions = self._spec.questions if self._options.only is None else []
+        answered = [(question, *self._answer(question)) for question in questions]
+        profiles: list[Profile] = []
+        if self._options.explain:
+            explain(self._trial, self._causes, self._ran, shrink=self._options.only is None)
+            profiles = self._profiles()
+        # Last, so that code which remembers a hidden case has no public one left to print it in.
+        entries |= {group.name: self._run_hidden(group) for group in groups if group.hidden}
+        order = self._causes.ordered()
+        rubric = [self._line(group.name, entries[group.name], order, group) for group in groups]
+        for question, entry, answer in answered:
+            rubric.append(replace(self._line(question.name, [entry], order), answer=answer))
+        seed = () if self._options.seed == DEFAULT_SEED else ("--seed", str(self._options.seed))
+        answers = {ANSWERS_FILE: self._answers.text} if self._answers and self._answers.text else {}
+        return Result(
+            title=self._spec.title,
+            findings=tuple(self._causes.cause(key, seed) for key in order),
+            groups=tuple(rubric),
+            metrics=tuple(profiles),
+            sources=self._trial.code.sources | answers,
+            run=run,
+        )
+
+    def _run_public(self, groups: list[Group]) -> dict[str, list[Entry]]:
+        """Smallest first, so that the first message about a cause is the simplest."""
+        planned = {group.name: self._judge.plan[group.name] for group in groups}
+        distinct = {_identity(case): case for cases in planned.values() for case in cases}
+        done: dict[bytes, Entry] = {}
+        for identity, case in sorted(distinct.items(), key=lambda item: item[1].size):
+            outcome = self._trial.run(case)
+            done[identity] = Entry(
+                case.label, _lean(outcome), self._causes.add(outcome.findings, case, outcome)
+            )
+            self._ran.append((case, _lean(outcome)))
+        return {name: [done[_identity(case)] for case in cases] for name, cases in planned.items()}
+
+    def _run_hidden(self, group: Group) -> list[Entry]:
+        """The entries are sorted by verdict, so that even their order says nothing of their shapes."""
+        entries = []
+        for case in self._judge.plan[group.name]:
+            outcome = self._trial.run(case)
+            # Findings of a build hold nothing of any case.
+            keys = (
+                self._causes.add_hidden(outcome.findings)
+                if outcome.backends or case.defines != self._judge.assignment.parts[case.part].defines
+                else self._causes.add(outcome.findings, None, None)
+            )
+            entries.append(Entry("hidden case", Outcome(outcome.verdict, unchecked=outcome.unchecked), keys))
+        return sorted(entries, key=lambda entry: (entry.outcome.verdict, str(entry.keys)))
+
+    def _answer(self, question: Question) -> tuple[Entry, Answer]:
+        answers = self._answers
+        assert answers
+        if question.answer is None or answers.ambiguous:
+            why: Unchecked = "manual" if question.answer is None else "ambiguous"
+            return Entry(question.name, Outcome("unchecked", unchecked=why), []), answers.answer(question)
+        counters, measured = {}, Outcome("passed")
+        if is_measured(question):
+            case = case_at(self._judge.assignment, question.part, question.at, self._options.seed)
+            measured = self._trial.run(case, profile=True)
+            if measured.verdict == "unchecked":
+                return Entry(question.name, _lean(measured), []), answers.answer(question)
+            counters = self._trial.counters(case, measured.execution)
+        try:
+            working, right = work_out(question, counters) if measured.verdict != "failed" else ({}, [])
+        except ExpressionError:
+            if not counters:
+                raise
+            working, right = {}, []
+        unmeasurable = f"the answer to `{question.name}` is measured from the code, which must work first"
+        found = answers.check(question, right) if right else answers.wrong(question, unmeasurable)
+        keys = self._causes.add((found,), None, None) if found else []
+        return Entry(question.name, Outcome("failed" if found else "passed"), keys), answers.answer(
+            question, working
+        )
+
+    def _profiles(self) -> list[Profile]:
+        """For each part, its largest case among those that went best with the part's own settings."""
+        chosen: dict[str, tuple[tuple[object, ...], Case]] = {}
+        for case, outcome in self._ran:
+            if outcome.execution.launches and outcome.execution.finished:
+                whole_tiles = all(size % case.tiles[name] == 0 for name, size in case.shape.items())
+                rank = (outcome.verdict != "failed", not case.variant, whole_tiles, case.size)
+                if case.part not in chosen or rank > chosen[case.part][0]:
+                    chosen[case.part] = (rank, case)
+        parts = self._judge.assignment.parts
+        cases = [case for name, (_, case) in chosen.items() if not parts[name].program or len(chosen) == 1]
+        measured = ((case, profile(self._trial, case)) for case in cases)
+        return [replace(found, model=self._model_metrics(case)) for case, found in measured if found]
+
+    def _model_metrics(self, case: Case) -> dict[str, float]:
+        assignment, machine = self._judge.assignment, self._judge.machine
+        files = assignment.files_in(self._spec.solution) if self._spec.solution else {}
+        if not files:
+            return {}
+        folder = cache.entry("models", assignment.fingerprint, machine.workshop.toolchain.version, case)
+        if not folder.is_dir():
+            machine.release()
+            code = Code(assignment, machine, Submission(files=files))
+            found = profile(Trial(assignment, machine, self._judge.samples, code), case)
+            machine.release()
+            with cache.publishing(folder) as draft:
+                (draft / "metrics.json").write_bytes(msgspec.json.encode(found.metrics if found else {}))
+        return msgspec.json.decode((folder / "metrics.json").read_bytes(), type=dict[str, float])
+
+    def _line(
+        self, name: str, entries: list[Entry], order: list[Key], group: Group | None = None
+    ) -> GroupResult:
+        reasons = (entry.outcome.unchecked for entry in entries if entry.outcome.verdict == "unchecked")
+        unchecked = (group and self._judge.left_out(group)) or next(reasons, None)
+        note = NOTES[unchecked] if unchecked else ""
+        return GroupResult(
+            name,
+            tuple(_case_result(entry, order) for entry in entries),
+            unchecked=unchecked,
+            note=f"{note} {group.opt_in}" if group and unchecked == "opt-in" else note,
+            hidden=bool(group and group.hidden),
+        )
+
+
+def _identity(case: Case) -> bytes:
+    return msgspec.msgpack.encode(case)
+
+
+def _lean(outcome: Outcome) -> Outcome:
+    """Without the wrong arrays, which only each cause's smallest case keeps."""
+    return replace(outcome, comparison=replace(outcome.comparison, mismatches=()))
+
+
+def _case_result(entry: Entry, order: list[Key]) -> CaseResult:
+    outcome = entry.outcome
+    printed = outcome.execution.stdout + outcome.execution.stderr if outcome.verdict != "passed" else b""
+    error = outcome.comparison.error
+    return CaseResult(
+        entry.label,
+        outcome.verdict,
+        causes=tuple(sorted(map(order.index, entry.keys))),
+        backends=outcome.backends,
+        error=None if error is None else float(f"{error:.3g}"),
+        printed=printed[:PRINTED_CHARACTERS].decode(errors="replace"),
+    )

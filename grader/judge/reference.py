@@ -1,0 +1,144 @@
+"""Runs the assignment's reference, through the same builds and backends as a student's code."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import PurePosixPath
+
+import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from grader.backends.records import Execution, Job, Values
+from grader.cache import digest
+from grader.cases.plan import Case
+from grader.cases.shapes import extents_of
+from grader.errors import MachineError, UsageError
+from grader.findings import Finding, errors
+from grader.intake import Submission
+from grader.judge.calls import call_of
+from grader.judge.code import Code
+from grader.judge.machine import Machine
+from grader.spec.assignment import Assignment, reference_of
+from grader.spec.models import Arg, Part
+from grader.spec.parts import arrays, leaves
+from grader.spec.types import DTYPES
+
+INSTRUCTIONS = 2_000_000_000
+SECONDS = 1800
+
+
+class Measures(Struct, frozen=True):
+    """What tolerances and budgets are scaled by."""
+
+    instructions: int = 0
+    magnitudes: dict[str, float] = field(default_factory=dict)
+    """For each float output, its greatest value when no terms cancel."""
+    whole_inputs: bool = False
+
+
+class References:
+    def __init__(self, assignment: Assignment, machine: Machine) -> None:
+        self._assignment, self._machine = assignment, machine
+        self.identity = cache(self._identity)
+        self._code = cache(self._start_code)
+
+    def _identity(self, name: str) -> str:
+        part = self._assignment.parts[name]
+        reference = reference_of(part) if _has_expected_arrays(part) else None
+        if reference is None:
+            return ""
+        files = self._assignment.files
+        return digest(_as_part(part), files.get(reference.file), self._assignment.files_in(part.provided))
+
+    def _start_code(self, name: str) -> tuple[Part, Code]:
+        part = self._assignment.parts[name]
+        reference = reference_of(part)
+        assert reference
+        if reference.file not in self._assignment.files:
+            raise UsageError("a student pack holds expected outputs only for its own cases and its own seed")
+        own = _as_part(part)
+        submission = Submission(files={own.files[0]: self._assignment.files[reference.file]})
+        return own, Code(replace(self._assignment, parts={name: own}), self._machine, submission)
+
+    def run(self, case: Case, start: Mapping[str, Values]) -> tuple[dict[str, Values], Measures]:
+        if not _has_expected_arrays(self._assignment.parts[case.part]):
+            return {}, Measures()
+        magnitudes = self._magnitudes(case, start)
+        execution = self._execute(case, start)
+        for name, values in execution.outputs.items():
+            if values.dtype.kind == "f" and values.size and np.isnan(values.max()):
+                raise UsageError(f"the reference gave NaN in {name} at {case.label}, and NaN never passes")
+        whole_inputs = all(_is_whole(values) for values in start.values())
+        instructions = sum(launch.totals.instructions for launch in execution.launches)
+        return execution.outputs, Measures(instructions, magnitudes, whole_inputs)
+
+    def _magnitudes(self, case: Case, start: Mapping[str, Values]) -> dict[str, float]:
+        """Rounding error follows the size of the terms, which a small result says nothing about."""
+        outputs = [array for array in arrays(self._assignment.parts[case.part]) if array.role != "input"]
+        if not any(DTYPES[array.type].startswith("float") and not array.tolerance for array in outputs):
+            return {}
+        unsigned = {name: np.abs(it) if it.dtype.kind == "f" else it for name, it in start.items()}
+        execution = self._execute(case, unsigned)
+        floats = {name: it for name, it in execution.outputs.items() if it.dtype.kind == "f"}
+        return {name: float(np.abs(it).max(initial=0, where=np.isfinite(it))) for name, it in floats.items()}
+
+    def _execute(self, case: Case, start: Mapping[str, Values]) -> Execution:
+        part, code = self._code(case.part)
+        used = {name: value for name, value in case.defines.items() if self._mentions(case.part, name)}
+        runnable = code.runnable(case.part, used)
+        _demand_clean(runnable.build.findings, "")
+        zeros = {it.name: np.zeros(extents_of(it, case.values), DTYPES[it.type]) for it in arrays(part)}
+        call = call_of(
+            part, replace(case, memory=None) if part.kernel else case, zeros | dict(start), runnable.symbol
+        )
+        job = Job(runnable.build, call, INSTRUCTIONS, SECONDS)
+        # The emulator first, so that small cases expect the same on every machine.
+        execution = self._machine.run(job, on_gpu=case.gpu_only)
+        if unsupported := [found for found in execution.findings if found.kind == "unsupported"]:
+            if not self._machine.gpu:
+                raise MachineError(f"the reference needs a GPU: {unsupported[0].message}")
+            execution = self._machine.run(job, on_gpu=True)
+        # A race that the optimiser invented is not the author's; `validate` looks for real ones.
+        _demand_clean(tuple(it for it in execution.findings if it.kind != "race"), f" at {case.label}")
+        return execution
+
+    def _mentions(self, name: str, define: str) -> bool:
+        """Saves a build for each value of a define that the reference never looks at."""
+        part, code = self._code(name)
+        texts = [*code.selections[name].sources.values(), *self._assignment.files_in(part.provided).values()]
+        return any(define.encode() in text for text in [*texts, str(part.kernel).encode()])
+
+
+def _has_expected_arrays(part: Part) -> bool:
+    watches = part.program is not None and part.program.watch is not None
+    return not watches and any(array.role != "input" for array in arrays(part))
+
+
+def _as_part(part: Part) -> Part:
+    reference = reference_of(part)
+    assert reference
+    own = replace(part, files=[PurePosixPath(reference.file).name], included=[], reference=None, program=None)
+    if reference.kernel:
+        own = replace(own, kernel=reference.kernel, function=None, adapter=None, link=[])
+    known = {arg.name: arg for arg in [*part.args, *leaves(part.args)]}
+    args = part.args
+    if reference.args is not None:
+        args = [
+            known.get(str(item)) or Arg(name=f"_{position}", type="int", value=item)
+            for position, item in enumerate(reference.args)
+        ]
+    if own.kernel:
+        args = [replace(arg, role="output", shape=[]) if arg.role == "result" else arg for arg in args]
+    return replace(own, args=args, launch=reference.launch or part.launch)
+
+
+def _is_whole(values: Values) -> bool:
+    """By a sample: arrays are filled from one distribution."""
+    sample = values.reshape(-1)[:4096]
+    return values.dtype.kind != "f" or bool((sample == np.rint(sample)).all())
+
+
+def _demand_clean(findings: tuple[Finding, ...], where: str) -> None:
+    for found in errors(findings):
+        place = f"{found.file}:{found.line}: " if found.line else ""
+        raise UsageError(f"the assignment's reference fails{where}: {place}{found.kind}: {found.message}")
