@@ -216,7 +216,7 @@ class _Body:
                 self.tables[scope.symbol(groups[0])] = scope, groups[2]
             elif kind == "open":
                 scope = Scope(self.names, scope)
-            elif kind == "close":
+            elif kind == "close" and scope.parent:
                 scope = scope.parent
 
     def _locate(self, place: tuple[str, ...], caller: tuple[str, ...]) -> Location:
