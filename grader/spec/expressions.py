@@ -93,7 +93,9 @@ def names_in(expression: Expression) -> list[str]:
         return []
     nodes = [node for node in ast.walk(_parse(expression)) if isinstance(node, ast.Name)]
     ordered = (node.id for node in sorted(nodes, key=lambda node: node.col_offset))
-    return [name for name in dict.fromkeys(ordered) if name not in FUNCTIONS]
+    return [
+        name for name in dict.fromkeys(ordered) if name not in FUNCTIONS or name not in _called(expression)
+    ]
 
 
 def evaluate(expression: Expression, names: Mapping[str, Any]) -> Any:
@@ -116,7 +118,8 @@ def evaluate(expression: Expression, names: Mapping[str, Any]) -> Any:
 
 
 def _interpreter(expression: str, names: Mapping[str, Any]) -> Any:
-    functions = FUNCTIONS | {name: names[name] for name in _called(expression) if callable(names.get(name))}
+    found = {name: FUNCTIONS.get(name, names.get(name)) for name in _called(expression)}
+    functions = {name: function for name, function in found.items() if callable(function)}
     return simpleeval.SimpleEval(operators=_OPERATORS, functions=functions, names=names)
 
 
