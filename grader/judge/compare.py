@@ -66,8 +66,8 @@ def compare_array(
     if output.compare == "elements":
         return compare_elements(output.name, expected, actual, allowance)
     if output.compare == "unordered":
-        ordered = (np.sort(values, axis=None) for values in (expected, actual))
-        return compare_elements(f"sorted({output.name})", *ordered, allowance=allowance)
+        wanted, got = (np.sort(values, axis=None) for values in (expected, actual))
+        return compare_elements(f"sorted({output.name})", wanted, got, allowance)
     file, _, function = output.compare.rpartition(":")
     try:
         message = _instructors_function(file, assignment.files[file], function)(

@@ -116,7 +116,7 @@ def _explain(error: str, data: Any, model: type) -> SpecProblem:
             if isinstance(kind, inspect.DictType)
             for value in _values(kind.key_type)
         ]
-        return SpecProblem(path, f"`{invalid[1]}` is not known. {suggest(invalid[1], choices or keys)}")
+        return SpecProblem(path, f"`{invalid[1]}` is not known. {suggest(invalid[1], choices or keyed)}")
     plain = re.sub(r"`([\w |]+)`", lambda types: _in_words(types[1]), text)
     return SpecProblem(path, f"{plain[0].lower()}{plain[1:]}.")
 

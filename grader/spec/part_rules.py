@@ -92,7 +92,7 @@ def check_part(part: Part, parts: Mapping[str, Part], path: KeyPath) -> None:
 
 def _check_files(part: Part, path: KeyPath) -> None:
     demand(part.files, (*path, "files"), "name the student's files, as in `files: [kernel.cu]`.")
-    named = [(("files", position), name) for position, name in enumerate(part.files)]
+    named: list[tuple[KeyPath, str]] = [(("files", position), name) for position, name in enumerate(part.files)]
     if part.program:
         named += [(("program", "inputs", name), name) for name in part.program.inputs]
         named += [
@@ -214,5 +214,5 @@ def _check_program(program: Program, part: Part, parts: Mapping[str, Part], path
     for position, expect in enumerate(program.expect):
         at = (*path, "expect", position)
         demand(expect.numbers or expect.text, at, "give `numbers` or `text`.")
-        items = (0 if item in shown else item for item in expect.numbers)
+        items = [0 if item in shown else item for item in expect.numbers]
         check_expressions(items, [*known, *shown, ANY_TIME], (*at, "numbers"))

@@ -1,6 +1,6 @@
 """Facts that follow from a part's keys."""
 
-from typing import TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -12,10 +12,9 @@ ONLY_PART = ""
 """The name of the part of a spec that has no `parts`."""
 ENTRIES = ("kernel", "function", "program")
 
-Item = TypeVar("Item")
 
-
-def listed(value: Item | list[Item]) -> list[Item]:
+def listed(value: object) -> list[Any]:
+    """Many keys take one value or a list of them."""
     return value if isinstance(value, list) else [value]
 
 
