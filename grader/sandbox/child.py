@@ -33,7 +33,7 @@ def become(
         try:
             _prepare(launch, confinement, streams, lifeline, failure)
             if not callable(launch.target):
-                os.execvpe(launch.target[0], list(launch.target), _environment(launch.policy))
+                os.execvpe(launch.target[0], tuple(launch.target), _environment(launch.policy))
         except Exception as error:  # noqa: BLE001 (reported to the grader, which raises it)
             os.write(failure, f"{type(error).__name__}: {error}".encode(errors="replace"))
         else:
@@ -50,8 +50,8 @@ def _prepare(
     signal.set_wakeup_fd(-1)
     for number in SIGNALS_TO_RESET:
         signal.signal(number, signal.SIG_DFL)
-    for number, fd in enumerate(streams):
-        os.dup2(fd, number)
+    for standard, fd in enumerate(streams):
+        os.dup2(fd, standard)
     linux.close_all_but(0, 1, 2, lifeline, failure, *launch.keep_fds)
     for fd in (lifeline, *launch.keep_fds):
         os.set_inheritable(fd, True)

@@ -32,7 +32,7 @@ class Scratch:
         return no_space or (disk.f_files > 0 and disk.f_favail == 0)
 
     def hand_to(self, user: int) -> None:
-        for path in (self.folder, *(path for path, _ in self._entries())):
+        for path in (str(self.folder), *(path for path, _ in self._entries())):
             with suppress(FileNotFoundError):
                 os.chown(path, user, user, follow_symlinks=False)
 

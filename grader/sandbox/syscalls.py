@@ -27,7 +27,8 @@ ALWAYS = """
     close close_range dup dup2 dup3 pipe pipe2 creat ftruncate fsync fdatasync fadvise64 readahead
     stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink readlinkat
     getdents getdents64 getcwd chdir fchdir umask mkdir mkdirat rmdir unlink unlinkat rename
-    renameat renameat2 brk mmap munmap mremap mprotect madvise msync mincore mlock mlock2 munlock memfd_create membarrier
+    renameat renameat2
+    brk mmap munmap mremap mprotect madvise msync mincore mlock mlock2 munlock memfd_create membarrier
     get_mempolicy set_mempolicy mbind
     poll ppoll select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd eventfd2
     futex futex_waitv set_robust_list set_tid_address rseq arch_prctl restart_syscall

@@ -1,0 +1,18 @@
+"""From what was handed in to the files that get built. Nothing is ever unpacked onto the disk by name."""
+
+from grader.intake.download import Download, Entry, read_class
+from grader.intake.records import Person, Selection, Stray, Submission
+from grader.intake.selection import select
+from grader.intake.submission import read_submission
+
+__all__ = [
+    "Download",
+    "Entry",
+    "Person",
+    "Selection",
+    "Stray",
+    "Submission",
+    "read_class",
+    "read_submission",
+    "select",
+]

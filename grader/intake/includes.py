@@ -1,0 +1,104 @@
+"""Follows #include lines to the student's own headers."""
+
+import posixpath
+import re
+from collections.abc import Collection, Mapping
+from functools import partial
+
+from grader.intake import names
+from grader.intake.texts import Texts, nearest
+
+# Comments and strings are matched too, so that what they hold is passed over.
+INCLUDE = re.compile(
+    rb'^(?P<directive>[ \t]*#[ \t]*include[ \t]*)(?:"(?P<quoted>[^"\n]{1,255})"|<(?P<angled>[^>\n]{1,255})>)'
+    rb'|//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*+"?',
+    re.MULTILINE | re.DOTALL,
+)
+# A student's file of such a name, say a stub for an editor, must not replace the toolchain's.
+TOOLCHAIN_HEADER = re.compile(
+    r"(sys|thrust|cub|cuda)/.*|(assert|ctype|errno|float|limits|malloc|math|memory|omp|signal|std[a-z]+|strings?"
+    r"|time|unistd|mma|cooperative_groups|device_launch_parameters|device_functions|vector_types"
+    r"|cuda|cuda_(runtime|runtime_api|fp16|bf16))\.h"
+)
+MAX_INCLUDES = 500
+"""Different names looked up for one submission. Further ones are left for the compiler to miss."""
+
+
+class Closure:
+    """The chosen files and all that they include, laid out for a compiler on a case-sensitive disk.
+
+    An #include that would miss its file in that layout is respelled, on its own line.
+    """
+
+    def __init__(
+        self, texts: Texts, chosen: Mapping[str, str], wanted: Collection[str], provided: Collection[str]
+    ):
+        self.origins = dict(chosen)
+        self.sources: dict[str, bytes] = {}
+        self.rivals: dict[str, list[str]] = {}
+        self._texts = texts
+        self._fixed = {names.plain(name): name for name in (*wanted, *provided)}
+        self._keys = {path: key for key, path in chosen.items()}
+        self._looked_up: dict[tuple[str, str, bool], str | None] = {}
+        self._pending = list(chosen)
+        while self._pending:
+            key = self._pending.pop(0)
+            self.sources[key] = INCLUDE.sub(partial(self._respell, key), texts[self.origins[key]])
+
+    def _respell(self, key: str, line: re.Match[bytes]) -> bytes:
+        if not line["directive"]:
+            return line[0]
+        quoted = bool(line["quoted"])
+        written = (line["quoted"] or line["angled"]).decode()
+        request = (posixpath.dirname(self.origins[key]), written, quoted)
+        if request not in self._looked_up and len(self._looked_up) < MAX_INCLUDES:
+            self._looked_up[request] = self._look_up(key, written.replace("\\", "/"), quoted)
+        target = self._looked_up.get(request)
+        folder = posixpath.dirname(key)
+        if target is None:
+            return line[0]
+        spelling = posixpath.relpath(f"/{target}", f"/{folder}")
+        if written == (spelling if quoted else target):
+            return line[0]
+        return line["directive"] + b'"%s"' % spelling.encode()
+
+    def _look_up(self, key: str, written: str, quoted: bool) -> str | None:
+        if fixed := self._fixed.get(names.plain(written)):
+            return fixed
+        folder = posixpath.dirname(self.origins[key])
+        beside = posixpath.normpath(posixpath.join(folder, written))
+        if TOOLCHAIN_HEADER.fullmatch(written) and not (quoted and beside in self._texts.raw):
+            return None
+        found = [beside] if beside in self._texts.raw else self._search(written, beside, folder)
+        if len(found) > 1:
+            self.rivals[written] = found
+        if len(found) != 1:
+            return None
+        if found[0] not in self._keys:
+            self._adopt(found[0], posixpath.join(posixpath.dirname(key) if quoted else "", written))
+        return self._keys[found[0]]
+
+    def _search(self, written: str, beside: str, folder: str) -> list[str]:
+        """Stands in for the -I options of the student's own build, and for a disk that ignores case."""
+        called = self._texts.called(written)
+        tail = "/" + posixpath.dirname(posixpath.normpath(f"/{written}")).lower().strip("/")
+        meant = posixpath.dirname(beside).lower()
+        found = (
+            [path for path in called if posixpath.dirname(path).lower() == meant]
+            or [path for path in called if f"/{posixpath.dirname(path)}".lower().endswith(tail)]
+            or called
+        )
+        return self._texts.distinct(nearest(found, folder))
+
+    def _adopt(self, path: str, preferred: str) -> None:
+        key = names.printable(posixpath.normpath(f"/{preferred}").lstrip("/"))
+        if TOOLCHAIN_HEADER.fullmatch(key) or any(
+            _collide(key, other) for other in (*self.origins, *self._fixed.values())
+        ):
+            key = f"included-{len(self.origins)}/{posixpath.basename(key)}"
+        self._keys[path], self.origins[key] = key, path
+        self._pending.append(key)
+
+
+def _collide(one: str, other: str) -> bool:
+    return f"{one}/".startswith(f"{other}/") or f"{other}/".startswith(f"{one}/")
