@@ -12,7 +12,8 @@ from grader.intake.records import Owner, Person
 METADATA = "submission_metadata.yml"
 MAX_METADATA_BYTES = 1 << 30
 # Earlier results are nearly all of the file, and parsing them would take longer than a rerun may.
-UNUSED = re.compile(rb"^  :(?:results|history):.*\n(?:(?!  :|submission_).*\n)*+", re.MULTILINE)
+UNUSED = (b"  :results:", b"  :history:")
+FIELD_START = re.compile(rb"\n(?=  :|submission_)")
 
 
 def read(listing: Listing) -> Reading:
@@ -35,7 +36,8 @@ def read(listing: Listing) -> Reading:
 def _records(listing: Listing) -> Any:
     import yaml
 
-    text = UNUSED.sub(b"", listing.read(METADATA, MAX_METADATA_BYTES))
+    fields = FIELD_START.split(listing.read(METADATA, MAX_METADATA_BYTES))
+    text = b"\n".join(field for field in fields if not field.startswith(UNUSED))
     try:
         # The base loader keeps every value as text, so that a student id keeps its zeros.
         return yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)) or {}

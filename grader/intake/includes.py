@@ -11,7 +11,7 @@ from grader.intake.texts import Texts, nearest
 # Comments and strings are matched too, so that what they hold is passed over.
 INCLUDE = re.compile(
     rb'^(?P<directive>[ \t]*#[ \t]*include[ \t]*)(?:"(?P<quoted>[^"\n]{1,255})"|<(?P<angled>[^>\n]{1,255})>)'
-    rb'|//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*+"?',
+    rb'|//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?',
     re.MULTILINE | re.DOTALL,
 )
 # A student's file of such a name, say a stub for an editor, must not replace the toolchain's.
@@ -20,8 +20,9 @@ TOOLCHAIN_HEADER = re.compile(
     r"|time|unistd|mma|cooperative_groups|device_launch_parameters|device_functions|vector_types"
     r"|cuda|cuda_(runtime|runtime_api|fp16|bf16))\.h"
 )
-MAX_INCLUDES = 500
-"""Different names looked up for one submission. Further ones are left for the compiler to miss."""
+# For one submission. Further includes are left for the compiler to miss.
+MAX_INCLUDES = 1000
+MAX_FILES_CONSIDERED = 20_000
 
 
 class Closure:
@@ -40,6 +41,7 @@ class Closure:
         self._fixed = {names.plain(name): name for name in (*wanted, *provided)}
         self._keys = {path: key for key, path in chosen.items()}
         self._looked_up: dict[tuple[str, str, bool], str | None] = {}
+        self._considered = 0
         self._pending = list(chosen)
         while self._pending:
             key = self._pending.pop(0)
@@ -81,6 +83,9 @@ class Closure:
     def _search(self, written: str, beside: str, folder: str) -> list[str]:
         """Stands in for the -I options of the student's own build, and for a disk that ignores case."""
         called = self._texts.called(written)
+        self._considered += len(called)
+        if self._considered > MAX_FILES_CONSIDERED:
+            return []
         tail = "/" + posixpath.dirname(posixpath.normpath(f"/{written}")).lower().strip("/")
         meant = posixpath.dirname(beside).lower()
         found = (

@@ -1,9 +1,10 @@
 """What intake hands on."""
 
+import hashlib
 from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from grader.findings import Finding
 
@@ -17,9 +18,12 @@ class Submission(Struct, frozen=True):
     """The sizes of documents, such as PDFs and images."""
     problem: Finding | None = None
     """Why there is nothing to grade."""
-    digest: str = ""
     skipped: dict[str, str] = {}
     """Why an inner archive, a link or an outsize source was left out."""
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(msgpack.encode(self, order="sorted")).hexdigest()
 
 
 class Selection(Struct, frozen=True):

@@ -1,13 +1,10 @@
 """Reads one student's work into memory, within limits."""
 
 import errno
-import hashlib
 import io
 import posixpath
 from collections.abc import Iterable
 from pathlib import Path
-
-import msgspec
 
 from grader.errors import MachineError
 from grader.findings import Finding
@@ -50,18 +47,11 @@ def gather(items: Iterable[Item], label: str) -> Submission:
     if found.skipped and not found.files:
         name, reason = min(found.skipped.items())
         problem = Finding("missing-file", f"{name} was refused: {reason}", hint=HINT)
-    return _sealed(
-        Submission(dict(sorted(found.files.items())), found.others, problem, skipped=found.skipped)
-    )
+    return Submission(dict(sorted(found.files.items())), found.others, problem, found.skipped)
 
 
 def _without_files(message: str) -> Submission:
-    return _sealed(Submission({}, problem=Finding("missing-file", message, hint=HINT)))
-
-
-def _sealed(submission: Submission) -> Submission:
-    digest = hashlib.sha256(msgspec.msgpack.encode(submission, order="sorted")).hexdigest()
-    return msgspec.structs.replace(submission, digest=digest)
+    return Submission({}, problem=Finding("missing-file", message, hint=HINT))
 
 
 class _Reader:

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import resource
+import select
 import signal
 import sys
 import tempfile
@@ -76,6 +77,8 @@ def _die_with_warden(lifeline: int) -> None:
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
     fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    if select.select([lifeline], [], [], 0)[0]:
+        os._exit(1)  # it has closed already
 
 
 def _set_limits(launch: Launch) -> None:
@@ -107,6 +110,7 @@ def _environment(policy: Policy) -> dict[str, str]:
 def _call(function: Callable[[], object], policy: Policy) -> int:
     env = _environment(policy)
     os.environ.clear()
+    linux.clear_environment()
     os.environ.update(env)
     tempfile.tempdir = None
     # Held, because releasing them would flush the grader's unwritten text into this process's output.

@@ -15,13 +15,14 @@ from grader.sandbox.records import Launch
 
 READ = Fs.READ_FILE | Fs.READ_DIR | Fs.EXECUTE
 WRITE = Fs.WRITE_FILE | Fs.TRUNCATE
-FILES = READ | WRITE | Fs.MAKE_REG | Fs.REMOVE_FILE
+# Not executable: running a copy of itself that it may not read would hide a program's files from the warden.
+FILES = Fs.READ_FILE | Fs.READ_DIR | WRITE | Fs.MAKE_REG | Fs.REMOVE_FILE
 RIGHTS: dict[paths.Access, int] = {
     "list": Fs.READ_DIR,
     "read": READ,
     "device": Fs.READ_FILE | Fs.READ_DIR | WRITE | Fs.IOCTL_DEV,
     "files": FILES,
-    "folders": FILES | Fs.MAKE_DIR | Fs.REMOVE_DIR | Fs.REFER,
+    "folders": FILES | Fs.EXECUTE | Fs.MAKE_DIR | Fs.REMOVE_DIR | Fs.REFER,
 }
 RIGHTS_OF_A_FILE = Fs.READ_FILE | Fs.EXECUTE | WRITE | Fs.IOCTL_DEV
 

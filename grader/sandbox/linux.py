@@ -37,6 +37,11 @@ def drop_capabilities() -> None:
     _check(_capset(header, (ctypes.c_uint32 * 6)(kept, kept)))
 
 
+def clear_environment() -> None:
+    """`os.environ` does not know of what C libraries have set."""
+    _libc.clearenv()
+
+
 def close_all_but(*kept: int) -> None:
     for low, high in pairwise([-1, *sorted(set(kept)), os.sysconf("SC_OPEN_MAX")]):
         if low + 1 < high:

@@ -32,8 +32,8 @@ def rules(launch: Launch) -> list[Rule]:
     named = [*policy.read, *filter(None, [launch.stdin])]
     if callable(launch.target):
         found += _python()
-    elif Path(launch.target[0]).is_absolute():
-        named.append(Path(launch.target[0]))
+    elif "/" in str(launch.target[0]):
+        named.append(Path(policy.scratch or "", launch.target[0]))
     found += _readable(named, _answers())
     if policy.gpu:
         found += _gpu()
