@@ -1,6 +1,7 @@
 """Decides which of a submission's files answer the assignment."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
@@ -36,8 +37,14 @@ def select(
         if not worked_on and [name] == list(wanted) and not _skipped(submission, name):
             # Beside an untouched starter, another file may be the answer or only a spare: both are rivals.
             paths = paths + _under_any_name(texts, name, [*asked, *provided])
-        paths = worked_on or paths
-        candidates[name] = [path for path in paths if _lies_in(path, folder)] or paths
+        candidates[name] = worked_on or paths
+    if any(_lies_in(path, folder) for name in wanted or optional for path in candidates[name]):
+        # What this folder lacks is not to be taken from another assignment's.
+        candidates = {
+            name: [path for path in paths if _lies_in(path, folder)]
+            or [path for path in paths if "/" not in path]
+            for name, paths in candidates.items()
+        }
 
     homes = _homes(candidates, wanted)
     picks = {name: _pick(texts, paths, homes) for name, paths in candidates.items()}
@@ -55,7 +62,8 @@ def select(
     for name in asked:
         if name not in chosen and name not in rivals:
             findings += _unusable(submission, name, picks[name], required=name in wanted)
-    return Selection(closure.sources, (*findings, *_left_out(submission)), bool(rivals), closure.origins)
+    findings += _left_out(submission) if wanted else []
+    return Selection(closure.sources, tuple(findings), bool(rivals), closure.origins)
 
 
 def _called(texts: Texts, name: str, known: Sequence[str]) -> list[str]:
@@ -85,7 +93,12 @@ def _under_any_name(texts: Texts, name: str, known: Sequence[str]) -> list[str]:
 
 
 def _lies_in(path: str, folder: str | None) -> bool:
-    return folder is not None and folder.lower() in path.lower().split("/")[:-1]
+    return folder is not None and _gist(folder) in map(_gist, path.split("/")[:-1])
+
+
+def _gist(folder: str) -> str:
+    """The same for HW05, hw5 and Hw_05."""
+    return re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", folder.lower())
 
 
 def _homes(candidates: Candidates, wanted: Sequence[str]) -> list[str]:

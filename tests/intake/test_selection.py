@@ -71,11 +71,18 @@ def test_a_loose_correction_beside_a_complete_archive_is_ambiguous():
 
 
 def test_the_starter_and_the_handouts_folder_settle_a_tie():
-    files = {"HW04/matmul.cu": OTHER, "hw05/matmul.cu": KERNEL}
+    files = {"HW04/matmul.cu": OTHER, "hw_5/matmul.cu": KERNEL}
     assert choose(files).ambiguous
     assert choose(files, folder="HW05").sources == {"matmul.cu": KERNEL}
     assert choose(files, starters={"matmul.cu": OTHER}).sources == {"matmul.cu": KERNEL}
     assert choose({"matmul.cu": OTHER}, starters={"matmul.cu": OTHER}).sources == {"matmul.cu": OTHER}
+
+
+def test_what_the_handouts_folder_lacks_is_not_taken_from_another_assignment():
+    files = {"HW04/matmul.cu": OTHER, "HW04/task2.cu": OTHER, "HW05/task2.cu": KERNEL}
+    chosen = choose(files, ["matmul.cu", "task2.cu"], folder="HW05")
+    assert chosen.sources == {"task2.cu": KERNEL}
+    assert [found.file for found in chosen.findings] == ["matmul.cu"]
 
 
 def test_an_untouched_starter_does_not_hide_work_under_another_name():
