@@ -1,7 +1,7 @@
 """Names the pattern in a wrong output. A wrong guess misleads, so each test asks for more than a likeness."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, permutations, product
 
 import numpy as np
@@ -12,6 +12,8 @@ from grader.result.evidence import Diagnosis
 
 Sibling = tuple[dict[str, int], bool]
 """Another case's dimensions, and whether its values were right."""
+Sized = list[tuple[int, bool]]
+"""For each of some siblings, the largest of some dimensions, and whether its values were right."""
 
 SAMPLED_ELEMENTS, SAMPLED_TERMS = 48, 1 << 22
 
@@ -29,6 +31,7 @@ class Failure(Struct, frozen=True):
     tile: tuple[int, ...]
     covered: tuple[int, ...] | None
     siblings: Sequence[Sibling]
+    tiles: dict[str, int]
 
 
 def diagnose(failure: Failure) -> Diagnosis | None:
@@ -48,19 +51,23 @@ def _by(sides: Sequence[int]) -> str:
     return " x ".join(map(str, sides))
 
 
-def _listed(names: Sequence[str], last: str) -> str:
-    return f" {last} ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
 def _grid(failure: Failure) -> Diagnosis | None:
-    covered, shape = failure.covered, failure.wrong.shape
-    if covered is None or len(covered) != len(shape) or not _wrong_just_outside(failure, covered):
+    shape, reach = failure.wrong.shape, failure.covered or ()
+    # Either of x and y may run along the rows.
+    fitting = (
+        it for it in (reach, reach[::-1]) if len(it) == len(shape) and _wrong_just_outside(failure, it)
+    )
+    if (covered := next(fitting, None)) is None:
         return None
     return Diagnosis(
         "grid",
         f"The grid is too small: it covers {_by(covered)} elements, and {failure.name} has {_by(shape)}. "
         "Everything that it covers is right.",
-        "How many blocks does each direction need, also when the size is not a multiple of the block?",
+        "Which thread takes the last element? Mind how the number of blocks is rounded.",
     )
 
 
@@ -125,12 +132,12 @@ def _short_sum(failure: Failure) -> Diagnosis | None:
 def _likely_cuts(failure: Failure, fits: Values, witnesses: int) -> list[int]:
     """One running sum passes through many values by chance, so few witnesses prove only the usual cuts."""
     length = len(fits)
-    steps = {*failure.tile, *(1 << power for power in range(1, length.bit_length()))}
+    steps = {*failure.tiles.values(), *(1 << power for power in range(1, length.bit_length()))}
     cuts = {length - 1, *(length // step * step for step in steps)}
     if witnesses >= 4:
         cuts.update(np.flatnonzero(fits)[-1:].tolist())
     # Zeros have many causes. They are a cut sum if one dimension's remainder decides which cases fail.
-    if len(_ragged_dimensions(failure)[0]) != 1:
+    if len(_ragged_dimensions(failure)) != 1:
         cuts.discard(0)
     return sorted(cuts - {length}, reverse=True)
 
@@ -149,8 +156,8 @@ def _candidate_terms(failure: Failure, places: Values) -> Iterator[Values]:
             free = [side for factor in turned for side in factor.shape[:-1]]
             if len(lengths) != 1 or [side for side in free if side != 1] != shape:
                 continue
-            some = places[: max(1, SAMPLED_TERMS // lengths.pop())]
-            if turned[0].shape[-1] > SAMPLED_TERMS:
+            some = places[: SAMPLED_TERMS // lengths.pop()]
+            if not some.size:
                 continue
             indices = list(np.unravel_index(some, free)) if free else []
             terms = np.ones((len(some), 1))
@@ -183,67 +190,75 @@ def _precision(failure: Failure) -> Diagnosis | None:
 
 
 def _square(failure: Failure) -> Diagnosis | None:
-    names = _dimensions(failure)
+    names = list(failure.tiles)
     for equal in (*combinations(names, 2), tuple(names)) if len(names) > 1 else ():
-        squares, others = [], []
-        for shape, right in failure.siblings:
-            sides = {shape[name] for name in equal}
-            (squares if len(sides) == 1 else others).append((max(sides), right))
-        sizes = {size for size, _ in squares} - {1}
+        squares, others = _split(failure, equal, _is_square)
         failed = [size for size, right in others if not right]
-        if len(sizes) < 2 or not all(right for _, right in squares) or len(failed) < max(2, len(others) / 4):
+        if not _divides(squares, failed) or len(failed) < max(2, len(others) / 4):
             continue
-        # The shape is to blame only if a larger square passes, and so does one with a partial tile.
-        if min(failed) <= max(sizes) and (
-            max(failure.tile) == 1 or any(s % max(failure.tile) for s in sizes)
-        ):
+        # If all the squares were whole tiles, a partial tile could be to blame instead.
+        tile = failure.tiles[equal[0]]
+        if tile == 1 or any(size > 1 and size % tile for size, _ in squares):
             return Diagnosis(
                 "square",
                 f"It is right only for square shapes: all {len(squares)} cases with {' = '.join(equal)} "
                 f"give the right values, and {len(failed)} of the other {len(others)} do not.",
-                f"Where might {_listed(equal, 'and')} be mixed up: in a row's length, a bound, or x and y?",
+                f"Where might {_listed(equal)} be mixed up: in a row's length, a bound, or x and y?",
             )
     return None
 
 
-def _dimensions(failure: Failure) -> list[str]:
-    shapes = [shape for shape, _ in failure.siblings]
-    return [name for name in (shapes[0] if shapes else ()) if all(name in shape for shape in shapes)]
+def _is_square(sizes: list[int], _: list[int]) -> bool:
+    return len(set(sizes)) == 1
 
 
-def _ragged_dimensions(failure: Failure) -> tuple[Sequence[str], int]:
-    """The fewest dimensions that must be multiples of the tile for every case to be right, and that tile."""
-    names, tile = _dimensions(failure)[:6], max(failure.tile)
-    for count in range(1, len(names) + 1):
-        for chosen in combinations(names, count):
-            whole, ragged = [], []
-            for shape, right in failure.siblings:
-                largest = max(shape[name] for name in chosen)
-                (ragged if any(shape[name] % tile for name in chosen) else whole).append((largest, right))
-            failed = [size for size, right in ragged if not right]
-            if (
-                len(whole) < 2
-                or not all(right for _, right in whole)
-                or len(failed) < max(1, len(ragged) / 2)
-            ):
-                continue
-            if min(failed) < max(size for size, _ in whole):
-                return chosen, tile
-    return (), tile
+def _is_whole(sizes: list[int], tiles: list[int]) -> bool:
+    return all(size % tile == 0 for size, tile in zip(sizes, tiles, strict=True))
+
+
+def _split(
+    failure: Failure, names: Sequence[str], test: Callable[[list[int], list[int]], bool]
+) -> tuple[Sized, Sized]:
+    """The siblings whose named dimensions pass the test, and the rest."""
+    sides: dict[bool, Sized] = {True: [], False: []}
+    for shape, right in failure.siblings:
+        sizes = [shape[name] for name in names]
+        sides[test(sizes, [failure.tiles[name] for name in names])].append((max(sizes), right))
+    return sides[True], sides[False]
+
+
+def _divides(passing: Sized, failed: list[int]) -> bool:
+    """Whether several such cases are all right, and not merely because they are the smaller ones."""
+    sizes = {size for size, _ in passing} - {1}
+    return (
+        len(sizes) > 1 and all(right for _, right in passing) and min(failed, default=math.inf) <= max(sizes)
+    )
+
+
+def _ragged_dimensions(failure: Failure) -> Sequence[str]:
+    """The fewest dimensions that must be multiples of their tiles for every case to be right."""
+    names = list(failure.tiles)[:6]
+    for chosen in (some for count in range(len(names)) for some in combinations(names, count + 1)):
+        whole, ragged = _split(failure, chosen, _is_whole)
+        failed = [size for size, right in ragged if not right]
+        if _divides(whole, failed) and len(failed) >= len(ragged) / 2:
+            return chosen
+    return ()
 
 
 def _partial_tile(failure: Failure) -> Diagnosis | None:
     hint = "In a tile that sticks out over the edge, what does each thread load, and which threads store?"
     whole = [side // tile * tile for side, tile in zip(failure.wrong.shape, failure.tile, strict=True)]
-    names, tile = _ragged_dimensions(failure)
+    names = _ragged_dimensions(failure)
     if all(whole) and (names or not failure.siblings) and not failure.wrong[tuple(map(slice, whole))].any():
         text = f"Only the last, partial tiles of {failure.name} are wrong. Every whole tile is right."
         return Diagnosis("partial-tile", text, hint)
     if not names:
         return None
+    tiles = {failure.tiles[name] for name in names}
     multiples = "is a multiple" if len(names) == 1 else "are multiples"
-    text = f"Only a last, partial tile goes wrong: the values are right whenever {_listed(names, 'and')}"
-    return Diagnosis("partial-tile", f"{text} {multiples} of {tile}.", hint)
+    when = f"{_listed(names)} {multiples} of {tiles.pop() if len(tiles) == 1 else 'their tiles'}"
+    return Diagnosis("partial-tile", f"Only a last, partial tile goes wrong: it is right when {when}.", hint)
 
 
 def _zeros(failure: Failure) -> Diagnosis | None:

@@ -13,7 +13,9 @@ from grader.result.evidence import SLIGHTLY, STATES, Element, Evidence, Picture,
 PICTURE_CELLS = 72
 """The most cells along each side of a picture."""
 TABLE_ELEMENTS, TABLE_SIDE = 72, 36
-WORST_ELEMENTS = 8
+WORST_ELEMENTS = 6
+TELLING_ELEMENTS, TELLING_CASES = 4, 3
+"""With fewer of both, a value may fit a pattern by chance."""
 
 
 def gather(
@@ -26,9 +28,11 @@ def gather(
     tile: tuple[int, ...],
     covered: tuple[int, ...] | None,
     siblings: Sequence[Sibling],
+    tiles: dict[str, int],
 ) -> Evidence:
     """`error` is each element's error as a multiple of its tolerance, and `tile` a block's extent along each
-    axis. `covered` is the extent that the grid reaches, if known. `siblings` are the other public cases."""
+    axis. `covered` is the extent that the grid reaches, if known. `siblings` are the other public cases,
+    and `tiles` the size that each of their dimensions is cut into."""
     shape = expected.shape
     expected, actual, error, unwritten = np.atleast_1d(expected, actual, error, unwritten)
     tile = tuple(max(side, 1) for side in ((1,) * expected.ndim + tuple(tile))[-expected.ndim :])
@@ -36,7 +40,7 @@ def gather(
     wrong = states > 0
     if not wrong.any():
         return Evidence(name, shape)
-    failure = Failure(name, expected, actual, error, wrong, unwritten, inputs, tile, covered, siblings)
+    failure = Failure(name, expected, actual, error, wrong, unwritten, inputs, tile, covered, siblings, tiles)
     tiny = _is_tiny(expected)
     return Evidence(
         name,
@@ -51,14 +55,21 @@ def gather(
     )
 
 
-def with_overview(smallest: Evidence, larger: Evidence, label: str) -> Evidence:
-    """The larger case has more elements to witness a pattern, so its diagnosis is the one that counts."""
-    if larger.picture is None or larger.shape == smallest.shape:
-        return smallest
-    found = larger.diagnosis
+def corroborated(smallest: Evidence, witnesses: Sequence[tuple[str, Evidence]]) -> Evidence:
+    """Takes the diagnosis from other failing cases, given with their labels, and only if they agree."""
+    if not witnesses:
+        return (
+            smallest if math.prod(smallest.shape) >= TELLING_ELEMENTS else replace(smallest, diagnosis=None)
+        )
+    label, first = witnesses[0]
+    telling = len(witnesses) >= TELLING_CASES or math.prod(first.shape) >= TELLING_ELEMENTS
+    patterns = {other.diagnosis and other.diagnosis.pattern for _, other in witnesses}
+    found = first.diagnosis if telling and len(patterns) == 1 else None
     if found and found.pattern in ("grid", "short-sum", "precision"):  # These quote the case's own numbers.
         found = replace(found, text=f"{found.text.removesuffix('.')} (at {label}).")
-    return replace(smallest, diagnosis=found, overview=replace(larger, diagnosis=None, case=label))
+    adds_a_picture = first.picture and first.shape != smallest.shape
+    overview = replace(first, diagnosis=None, case=label) if adds_a_picture else None
+    return replace(smallest, diagnosis=found, overview=overview)
 
 
 def _states(error: Values, unwritten: Values) -> Values:

@@ -1,22 +1,26 @@
 """What helps a student but changes no score: smaller failing shapes, pictures, and counters."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from grader import metrics
 from grader.cases.plan import Case
-from grader.cases.shapes import ShapeSpace
-from grader.counters import Counts, LineCounts
+from grader.cases.shapes import ShapeSpace, extents_of
+from grader.counters import Counts, LaunchRecord, LineCounts
 from grader.errors import UsageError
 from grader.judge.causes import Causes, Tally
 from grader.judge.compare import unwritten
-from grader.judge.evidence import gather
+from grader.judge.evidence import TELLING_CASES, TELLING_ELEMENTS, corroborated, gather
 from grader.judge.trial import SYMPTOMS, Outcome, Trial
+from grader.result.evidence import Evidence
 from grader.result.model import Profile
 from grader.spec.expressions import ExpressionError, names_in
 from grader.spec.models import Selection
 from grader.spec.parts import arrays
+
+Ran = Sequence[tuple[Case, Outcome]]
 
 SHRUNK_CAUSES = 3
 SHRINK_TRIES = 24
@@ -24,14 +28,14 @@ LARGEST_PICTURED = 1 << 24
 SHRINKABLE = ("out-of-bounds", "misaligned", "race", "uninitialized-read", "input-modified", *SYMPTOMS)
 
 
-def explain(trial: Trial, causes: Causes, ran: Sequence[tuple[Case, Outcome]], shrink: bool) -> None:
+def explain(trial: Trial, causes: Causes, ran: Ran, shrink: bool) -> None:
     tallies = [causes.tallies[key] for key in causes.ordered()]
     shrinkable = [it for it in tallies if it.finding.severity == "error" and it.finding.kind in SHRINKABLE]
     for tally in shrinkable[: SHRUNK_CAUSES if shrink else 0]:
         _shrink(trial, tally)
     for tally in tallies:
         if tally.finding.kind in SYMPTOMS:
-            _picture(trial, tally, ran)
+            tally.evidence = _evidence(trial, tally, ran)
 
 
 def _shrink(trial: Trial, tally: Tally) -> None:
@@ -63,32 +67,77 @@ def _smaller(case: Case) -> Iterator[Case]:
         yield from (replace(case, shape={**case.shape, name: smaller}) for smaller in sizes)
 
 
-def _picture(trial: Trial, tally: Tally, ran: Sequence[tuple[Case, Outcome]]) -> None:
-    case, outcome = tally.case, tally.outcome
-    if case is None or outcome is None:
-        return
-    wrong = [it for it in outcome.comparison.mismatches if it.name == tally.finding.topic]
-    if not wrong or wrong[0].expected.size > LARGEST_PICTURED:
-        return
-    name, expected, actual, allowance = wrong[0].name, wrong[0].expected, wrong[0].actual, wrong[0].allowance
-    output = next((it for it in arrays(trial.assignment.parts[case.part]) if it.name == name), None)
-    extents = output.shape or [] if output else []
-    tiles = [max((case.tiles.get(it, 0) for it in names_in(extent)), default=0) for extent in extents]
-    tile = tuple(size or extent for size, extent in zip(tiles or expected.shape, expected.shape, strict=True))
+def _evidence(trial: Trial, tally: Tally, ran: Ran) -> Evidence | None:
+    """The smallest case gives numbers to check by hand. Patterns show in larger ones, which are run again."""
+    name = tally.finding.topic
+    smallest = _gather(trial, name, tally.case, tally.outcome, ran) if tally.case and tally.outcome else None
+    if smallest is None or tally.case is None:
+        return None
+    failing = [
+        case
+        for case, outcome in ran
+        if case.part == tally.case.part
+        and not case.gpu_only
+        and any(found.cause == tally.finding.cause for found in outcome.findings)
+    ]
+    witnesses = []
+    for case in _witnesses(trial, name, failing):
+        again = tally.outcome if case == tally.case else trial.run(replace(case, require=()))
+        if again and (found := _gather(trial, name, case, again, ran)):
+            witnesses.append((case.label, found))
+    return corroborated(smallest, witnesses)
+
+
+def _witnesses(trial: Trial, name: str, failing: list[Case]) -> list[Case]:
+    """The first case with the most axes that span several blocks, or several cases if the output is tiny."""
+    layouts = [(case, *_layout(trial, name, case)) for case in failing]
+    telling = [
+        (sum(extent > side for extent, side in zip(shape, tile, strict=True)), -index, case)
+        for index, (case, shape, tile) in enumerate(layouts)
+        if TELLING_ELEMENTS <= math.prod(shape) <= LARGEST_PICTURED
+    ]
+    return [max(telling)[2]] if telling else failing[-TELLING_CASES:]
+
+
+def _layout(trial: Trial, name: str, case: Case) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """An output's shape, and a block's extent along each of its axes."""
+    for array in arrays(trial.assignment.parts[case.part]):
+        if array.name == name:
+            sides = (max((case.tiles.get(it, 1) for it in names_in(x)), default=1) for x in array.shape or [])
+            return extents_of(array, case.values), tuple(sides)
+    return (), ()
+
+
+def _gather(trial: Trial, name: str, case: Case, outcome: Outcome, ran: Ran) -> Evidence | None:
+    wrong = next((it for it in outcome.comparison.mismatches if it.name == name), None)
+    if wrong is None or wrong.expected.size > LARGEST_PICTURED:
+        return None
     siblings = [
         (other.shape, not any(it.kind in SYMPTOMS for it in result.findings))
         for other, result in ran
         if (other.part, other.variant) == (case.part, case.variant) and result.execution.finished
     ]
-    launches = outcome.execution.launches
-    covered = None
-    if len(launches) == 1 and 1 <= expected.ndim <= 3:
-        reach = [
-            blocks * threads for blocks, threads in zip(launches[0].grid, launches[0].block, strict=True)
-        ]
-        covered = tuple(reversed(reach[: expected.ndim])) if max([1, *reach[expected.ndim :]]) == 1 else None
-    error, inputs = allowance.error(expected, actual), trial.samples.get(case).start
-    tally.evidence = gather(name, expected, actual, error, unwritten(actual), inputs, tile, covered, siblings)
+    expected, actual = wrong.expected, wrong.actual
+    return gather(
+        name,
+        expected,
+        actual,
+        wrong.allowance.error(expected, actual),
+        unwritten(actual),
+        trial.samples.get(case).start,
+        _layout(trial, name, case)[1],
+        _covered(outcome.execution.launches, expected.ndim),
+        siblings,
+        case.tiles,
+    )
+
+
+def _covered(launches: Sequence[LaunchRecord], axes: int) -> tuple[int, ...] | None:
+    """How far the only launch reaches, if its threads map onto the output's axes."""
+    if len(launches) != 1 or not 1 <= axes <= 3:
+        return None
+    reach = [blocks * threads for blocks, threads in zip(launches[0].grid, launches[0].block, strict=True)]
+    return tuple(reversed(reach[:axes])) if math.prod(reach[axes:]) == 1 else None
 
 
 def profile(trial: Trial, case: Case) -> Profile | None:
@@ -97,6 +146,9 @@ def profile(trial: Trial, case: Case) -> Profile | None:
     if not launches:
         return None
     measured = metrics.measure(launches, outcome.execution.host)
+    if measured["flops"]:
+        accesses = measured["global_loads"] + measured["global_stores"] + measured["global_atomics"]
+        measured["global_accesses_per_flop"] = accesses / measured["flops"]
     loads_per_element = metrics.per_array(launches)["loads_per_element"]
     for array in arrays(trial.assignment.parts[case.part]):
         if array.role in ("input", "inout"):

@@ -11,9 +11,12 @@ from markupsafe import Markup, escape
 from msgspec import Struct
 
 from grader.report import pages, wording
-from grader.result.model import Cause, Result
+from grader.result.model import Result
 
 Status = Literal["graded", "incomplete", "error", "absent"]
+
+RUBRIC_KINDS = ("requirement", "wrong-answer")
+"""Their topic is the rule or the question."""
 
 
 class GroupScore(Struct, frozen=True, gc=False):
@@ -74,15 +77,22 @@ def summarize(
             GroupScore(g.name, g.score, g.points, wording.group_state(g), g.unchecked_points)
             for g in result.groups
         ),
-        _headings(result.findings, "error"),
-        _headings(result.findings, "warning"),
+        _headings(result, "error"),
+        _headings(result, "warning"),
         _speeds(result),
         tuple(dict.fromkeys(needs)),
     )
 
 
-def _headings(findings: Sequence[Cause], level: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(wording.heading(found) for found in findings if wording.level(found) == level))
+def _headings(result: Result, level: str) -> tuple[str, ...]:
+    """Wrong values that only come with another error would crowd out the causes."""
+    symptoms = wording.follows_from(result)
+    headings = (
+        wording.heading(found) + (f": {found.topic}" if found.kind in RUBRIC_KINDS and found.topic else "")
+        for index, found in enumerate(result.findings)
+        if wording.level(found) == level and (index not in symptoms or wording.diagnosis(found))
+    )
+    return tuple(dict.fromkeys(headings))
 
 
 def _speeds(result: Result) -> tuple[Speed, ...]:

@@ -21,7 +21,7 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def write_result(result: Result, folder: Path, submission: str = "SUBMISSION") -> Path:
+def write_result(result: Result, folder: Path, submission: str = "") -> Path:
     """Returns the report's path. `result.json` comes last, so where it exists the report does too."""
     from grader.report.student import render
 

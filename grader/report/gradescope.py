@@ -52,7 +52,8 @@ def _overview(result: Result, postable: bool) -> str:
     )
     parts += [f"Not checked here: {g.name}. {wording.why_unchecked(g)}" for g in wording.not_checked(result)]
     parts += [change.reason for change in result.adjustments]
-    parts += [finding_text(cause, result.sources) for cause in result.findings[: wording.SHOWN_FINDINGS]]
+    public = [cause for cause in result.findings if cause.topic != "hidden"]
+    parts += [finding_text(cause, result.sources) for cause in public[: wording.SHOWN_FINDINGS]]
     if any(case.verdict == "lucky" for group in result.groups if not group.hidden for case in group.cases):
         parts.append(wording.LUCK)
     return "\n\n".join(parts)

@@ -26,7 +26,7 @@ def inert(text: str) -> str:
     return _COMMAND.sub(r"\g<0> ", wording.visible(text))
 
 
-def print_result(result: Result, report_path: Path | None, submission: str = "SUBMISSION") -> None:
+def print_result(result: Result, report_path: Path | None, submission: str = "") -> None:
     """`submission` is as typed, for the command that repeats a case."""
     _print(_result_lines(result, report_path, submission), stderr=False)
 

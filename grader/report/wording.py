@@ -104,7 +104,9 @@ def hint(finding: Finding) -> str:
     return found.hint if found else finding.hint
 
 
-def repeat_command(result: Result, cause: Cause, submission: str = "SUBMISSION") -> str:
+def repeat_command(result: Result, cause: Cause, submission: str) -> str:
+    """Without the submission's path, it is for a student in the folder of their files."""
+    submission = submission or (next(iter(result.sources)) if len(result.sources) == 1 else ".")
     return shlex.join(["grader", "check", result.run.assignment, submission, *cause.repeat])
 
 
@@ -177,6 +179,18 @@ def sites(finding: Finding) -> list[tuple[str, int, str]]:
 
 def cut(text: str, length: int) -> str:
     return text if len(text) <= length else text[:length] + " [...]"
+
+
+def follows_from(result: Result) -> dict[int, int]:
+    """Maps a wrong output to an earlier error that is in each of its cases, both by index in `findings`."""
+    found_with: dict[int, set[int]] = {}
+    for case in (case for group in result.groups for case in group.cases):
+        for index in case.causes:
+            found_with.setdefault(index, set(case.causes)).intersection_update(case.causes)
+    symptoms = {i for i, cause in enumerate(result.findings) if cause.kind.endswith("-output")}
+    errors = {i for i, cause in enumerate(result.findings) if level(cause) == "error"} - symptoms
+    firsts = {index: min(found_with.get(index, set()) & errors, default=index) for index in symptoms}
+    return {index: first for index, first in firsts.items() if first < index}
 
 
 def causes_of(result: Result, group: GroupResult) -> Sequence[Cause]:

@@ -39,7 +39,7 @@ def evidence_of(expected, actual, tile=(16, 16), inputs=None, covered=None, sibl
     error = np.nan_to_num(
         np.abs(np.subtract(actual, expected, dtype="f8")) / tolerance, nan=np.inf, posinf=np.inf
     )
-    return gather("C", expected, actual, error, actual != actual, inputs or {}, tile, covered, siblings)
+    return gather("C", expected, actual, error, actual != actual, inputs or {}, tile, covered, siblings, {})
 
 
 def mixed_evidence(shape, tile=(16, 16)):

@@ -70,7 +70,7 @@ def test_any_output_gives_evidence_that_can_be_stored_and_drawn(shape, dtype, ti
     error = np.where(random.random(shape) < share, bad, 0.0)
     inputs = {"A": expected, "empty": np.zeros((0, 3)), "long": np.ones((*shape, 3), dtype)}
     found = gather(
-        "C", expected, actual, error, np.zeros(shape, bool), inputs, tuple(tile), None, [({}, False)]
+        "C", expected, actual, error, np.zeros(shape, bool), inputs, tuple(tile), None, [({}, False)], {}
     )
     assert sum(found.counts[1:]) == np.count_nonzero(error)
     assert msgspec.json.decode(msgspec.json.encode(found), type=Evidence) == found
