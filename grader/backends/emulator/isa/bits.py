@@ -81,6 +81,11 @@ def _limited(op: Operation, amount: Value) -> Value:
     return amount.min(32) if "clamp" in op else amount & 31
 
 
+@form("vshl|vshr clamp|wrap add", "u32 u32 u32", "t = t t t", Place.VECTOR_LOOP)
+def shift_and_add(op: Operation, a: Value, amount: Value, c: Value) -> Value:
+    return (_left if op.opcode == "vshl" else _right)(a, _limited(op, amount)) + c
+
+
 @form("shf l|r clamp|wrap", "b32", "t = t t u32", Place.VECTOR_LOOP)
 def funnel_shift(op: Operation, low: Value, high: Value, amount: Value) -> Value:
     both, amount = join([low, high]), _limited(op, amount).to(64)
@@ -119,9 +124,14 @@ def find_nth_bit(op: Operation, mask: Value, base: Value, offset: Value) -> Valu
     return select(offset.equals(0), select(_right(mask, base).bit(0), base, -1), found)
 
 
+def _field_bounds(a: Value, start: Value, length: Value) -> tuple[Value, Value]:
+    """PTX defines 0 to 255. Beyond that, the GPU wraps for 32 bits and not for 64."""
+    return (start & 255, length & 255) if a.width == 32 else (start, length)
+
+
 @form("bfe", "u32|u64|s32|s64", "t = t u32 u32", Place.VECTOR_LOOP)
 def extract_field(op: Operation, a: Value, start: Value, length: Value) -> Value:
-    start, length = start & 255, length & 255
+    start, length = _field_bounds(a, start, length)
     moved, kept = _right(a, start), _low_bits(a, length)
     if not a.signed:
         return moved & kept
@@ -131,7 +141,7 @@ def extract_field(op: Operation, a: Value, start: Value, length: Value) -> Value
 
 @form("bfi", "b32|b64", "t = t t u32 u32", Place.VECTOR_LOOP)
 def insert_field(op: Operation, field: Value, into: Value, start: Value, length: Value) -> Value:
-    start, length = start & 255, length & 255
+    start, length = _field_bounds(into, start, length)
     mask = _left(_low_bits(into, length), start)
     return (into & ~mask) | (_left(field, start) & mask)
 

@@ -10,6 +10,7 @@ from grader.backends.emulator.isa.formats import (
     each_half,
     encode,
     flush,
+    is_nan,
     keep_payload,
     narrow,
 )
@@ -35,7 +36,7 @@ def _saturate(a: Value, source: str, target: str) -> Value:
 
 def _source(op: Operation, bits: Value) -> Value:
     layout = FORMATS[op.type]
-    x = decode(bits, layout, "ftz" in op and layout is F32)
+    x = decode(bits, layout, "ftz" in op and layout is F32 and op.types[0] != "f16")
     rounding = op.choice(_INTEGRAL)
     return x.call(TO_INTEGRAL[rounding[:2]]) if rounding else x
 
@@ -59,9 +60,7 @@ def integer_to_float(op: Operation, a: Value) -> Value:
         # Bits that a double cannot hold are gathered into one, so that only the last step rounds.
         size = (abs(a) if a.signed else a).with_sign(False)
         a = select((size >= 1 << 53) & (a & 0x7FF).differs(0), (a & ~0x7FF) | 0x800, a)
-    x = a.to_float(32 if width == 32 else 64)
-    # x86 converts unsigned numbers with a subtraction, which gives -0 when rounding down.
-    return _result(op, x if a.signed else abs(x))
+    return _result(op, a.to_float(32 if width == 32 else 64))
 
 
 @form(f"cvt {'|'.join(_INTEGRAL)} {{ftz}} {{sat}}", f"{_INTEGERS} {_FLOATS}", "d = t", _LOOP)
@@ -76,9 +75,15 @@ def float_to_integer(op: Operation, a: Value) -> Value:
 @form("cvt {rn|rz|rm|rp|rni|rzi|rmi|rpi} {ftz} {sat}", f"{_FLOATS} {_FLOATS}", "d = t", _LOOP)
 @form("cvt rn|rz {relu} {satfinite}", "f16|bf16 f32", "d = t", _LOOP)
 def float_to_float(op: Operation, a: Value) -> Value:
+    source, target = FORMATS[op.type], FORMATS[op.types[0]]
+    if source is target and source.width >= 32 and not op.flags:
+        return a
+    if op.types == ("f32", "bf16") and "ftz" not in op:
+        return a.to(32) << 16
+    if source is F32 and "ftz" in op:
+        a = select(is_nan(a, F32), F32.nan, a)
     x = _source(op, a)
     result = _result(op, x)
-    source, target = FORMATS[op.type], FORMATS[op.types[0]]
     if "sat" in op or F64 not in (source, target):
         return result
     if source is target:
@@ -105,7 +110,12 @@ def pair_to_pair(op: Operation, a: Value) -> Value:
 def float_to_tf32(op: Operation, a: Value) -> Value:
     x, layout = a.as_float().to(64), FORMATS["tf32"]
     x = select(x <= 0.0, 0.0, x) if "relu" in op else x
-    return narrow(x, layout, op.choice(TO_INTEGRAL), "satfinite" in op) << (32 - layout.width)
+    dropped = 32 - layout.width
+    result = narrow(x, layout, op.choice(TO_INTEGRAL), "satfinite" in op)
+    if "rna" in op:
+        # The GPU does this one with integers, so a NaN is only cut short.
+        result = select(x.is_nan(), (a >> dropped) - int("satfinite" in op), result)
+    return result << dropped
 
 
 @form("cvt pack sat", "u16|s16 s32", "u32 = s32 s32", _LOOP)

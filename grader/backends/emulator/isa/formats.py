@@ -130,8 +130,17 @@ def compute(op: Operation, sources: Sequence[Value], apply: Callable[..., Value]
     layout, ftz = FORMATS[op.type], "ftz" in op
 
     def on_bits(*bits: Value) -> Value:
-        result = encode(apply(*(decode(source, layout, ftz) for source in bits)), layout, op)
-        result = flush(result, layout) if ftz else result
-        return keep_payload(result, bits) if layout is F64 else result
+        numbers = [decode(source, layout, ftz) for source in bits]
+        x = apply(*numbers)
+        result = encode(x, layout, op)
+        if layout is F64:
+            return keep_payload(result, bits if op.opcode == "div" else [*bits[1::-1], *bits[2:]])
+        if not ftz:
+            return result
+        # The GPU flushes what is still tiny once rounded to full precision, which doubling makes room for.
+        x = x if x.width == 64 else apply(*(number.to(64) for number in numbers))
+        doubled = narrow(x * 2.0, layout) if layout.width < 32 else (x * 2.0).to(32).as_bits()
+        tiny = (doubled & (layout.sign - 1)) < 2 << layout.fraction
+        return select(tiny, result & layout.sign, result)
 
     return each_half(op.type, sources, on_bits)

@@ -115,3 +115,15 @@ def dot_product(op: Operation, a: Value, b: Value, c: Value) -> Value:
     left = split(a, 8 if op.opcode == "dp4a" else 16)
     right = split(b, 8)[2 if "hi" in op else 0 :]
     return reduce(Value.__add__, (x.to(32) * y.to(32) for x, y in zip(left, right, strict=False)), c)
+
+
+@form("vadd add", "u32 u32 u32", "t = t t t")
+def add_three(op: Operation, a: Value, b: Value, c: Value) -> Value:
+    return a + b + c
+
+
+@form("vabsdiff4 {add}", "u32 u32|s32 u32|s32", "d = d d d", Place.VECTOR_LOOP)
+def byte_distances(op: Operation, a: Value, b: Value, c: Value) -> Value:
+    left, right = (split(x.with_sign(kind == "s32"), 8) for x, kind in zip((a, b), op.types[1:], strict=True))
+    distances = [abs(x.to(32) - y.to(32)) for x, y in zip(left, right, strict=True)]
+    return reduce(Value.__add__, distances, c) if "add" in op else join([d.to(8) for d in distances])

@@ -19,7 +19,7 @@ from grader.backends.emulator.isa import (  # noqa: F401  Importing them fills t
 from grader.backends.emulator.isa.forms import BITS, Match, Place, find
 from grader.backends.emulator.isa.helpers import Lanes, call_helper, over_lanes
 from grader.backends.emulator.isa.values import Value
-from grader.backends.emulator.ptx import Immediate, Instruction, Operand
+from grader.backends.emulator.ptx import Immediate, Instruction, Operand, Register, Sink
 
 _VECTOR_LANES = 8
 _COUNTERS = {"f64": "double_flops", "f32": "float_flops", "tf32": "float_flops"}
@@ -37,7 +37,7 @@ class Signature(Struct, frozen=True):
 def signature(instruction: Instruction) -> Signature | None:
     """None unless the opcode, every modifier and the number of operands are implemented."""
     match = _find(instruction)
-    if match is None:
+    if match is None or not all(isinstance(result, Register | Sink) for result in instruction.destinations):
         return None
     return Signature(_widths(match.sources), _widths(match.destinations), match.destinations[0][0] == "s")
 
@@ -99,6 +99,9 @@ def _helper_body(match: Match, sources: list[Value]) -> list[Value]:
         return _emit(match, lanes if place is Place.ACROSS_LANES else [x.at(x.lane, count) for x in lanes])
 
     rounding = match.operation.choice(("rz", "rm", "rp"), "rn")
+    if rounding == "rm" and match.sources[0][0] == "u":
+        # The same for these numbers. x86 converts them with a subtraction, which would turn 0 into -0.
+        rounding = "rz"
     return over_lanes(sources, _widths(match.destinations), count, rounding, step)
 
 

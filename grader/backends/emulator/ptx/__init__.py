@@ -1,5 +1,6 @@
 """PTX text to records."""
 
+from grader.backends.emulator.ptx.names import DebugNames, Named, debug_names
 from grader.backends.emulator.ptx.parser import parse
 from grader.backends.emulator.ptx.records import (
     TYPE_BITS,
@@ -24,12 +25,14 @@ from grader.backends.emulator.ptx.records import (
 __all__ = [
     "TYPE_BITS",
     "Address",
+    "DebugNames",
     "Function",
     "Group",
     "Immediate",
     "Instruction",
     "Location",
     "Module",
+    "Named",
     "Operand",
     "PtxError",
     "Register",
@@ -38,6 +41,7 @@ __all__ = [
     "Special",
     "Symbol",
     "Variable",
+    "debug_names",
     "flatten",
     "parse",
 ]

@@ -34,7 +34,7 @@ class Register(Struct, frozen=True):
 
 
 class Special(Struct, frozen=True):
-    """Any undeclared name that starts with a percent sign, such as `%tid.x` or `%laneid`."""
+    """`%tid.x`, `%laneid` and the like, and operands that are legal but not supported, such as `%r1.b0`."""
 
     name: str
 

@@ -129,13 +129,14 @@ class Scope:
             found = Sink() if name == "_" else Special(f"{name}.{component}" if component else name)
         elif component:
             if not isinstance(found, Group):
-                # A selector of the video instructions, as in `%r1.b0`: no instruction here takes one.
                 return Special(f"{name}.{component}")
             if _COMPONENTS.get(component, 8) >= len(found.items):
                 raise ValueError(f"{name} has no component {component}")
             found = found.items[_COMPONENTS[component]]
         if offset is None and index is None:
             return found
+        if isinstance(found, Register) and offset:
+            return Special(name + offset)
         if not isinstance(found, Symbol):
             raise ValueError(f"{name} cannot take an offset here")
         if index is None:
