@@ -1,6 +1,6 @@
 """From what was handed in to the files that get built. Nothing is ever unpacked onto the disk by name."""
 
-from grader.intake.download import Download, Entry, read_class
+from grader.intake.download import Download, Entry, read_class, safe_id
 from grader.intake.records import Person, Selection, Stray, Submission
 from grader.intake.selection import select
 from grader.intake.submission import read_submission
@@ -14,5 +14,6 @@ __all__ = [
     "Submission",
     "read_class",
     "read_submission",
+    "safe_id",
     "select",
 ]

@@ -129,7 +129,7 @@ def _download(source: Path, platform: Platform, listing: Listing, reading: Readi
 
 def _safe_ids(owners: list[Owner]) -> list[str]:
     """Ids that would clash, even on a disk that ignores case, gain a suffix that does not depend on order."""
-    ids = [_safe(owner.id) for owner in owners]
+    ids = [safe_id(owner.id) for owner in owners]
     uses = Counter(safe.casefold() for safe in ids)
     return [
         safe
@@ -139,7 +139,7 @@ def _safe_ids(owners: list[Owner]) -> list[str]:
     ]
 
 
-def _safe(text: str) -> str:
+def safe_id(text: str) -> str:
     """Fit for a folder's name, and never the start of an option or of a spreadsheet formula."""
     safe = re.sub(r"^\W|[^\w.@+ -]", "_", unicodedata.normalize("NFC", text))
     return safe.encode()[:MAX_ID_BYTES].decode(errors="ignore").rstrip(". ") or "_"

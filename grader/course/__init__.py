@@ -1,0 +1,1 @@
+"""Grades a whole class: from the platform's download to the gradebook."""

@@ -1,0 +1,109 @@
+"""Where the grading happens: on this machine's cores, or on a Dask cluster."""
+
+import math
+import os
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Protocol
+
+from grader.course import graders
+from grader.course.jobs import Equipment, Fault, Setup
+from grader.errors import MachineError
+from grader.intake import Submission
+from grader.result.model import Result
+
+BYTES_PER_JOB = 1 << 30
+CONNECT_SECONDS = 15
+RECOUNT_SECONDS = 2
+
+
+class Pool(Protocol):
+    def room(self) -> int:
+        """How many jobs to have under way. A few are enough, and keep memory flat."""
+
+    def equipment(self) -> Future[Equipment | Fault]: ...
+
+    def submit(self, submission: Submission) -> Future[Result | Fault]: ...
+
+    def close(self) -> None: ...
+
+
+def usable_cores() -> int:
+    """Within a container's quota, and what the memory can feed."""
+    cores = len(os.sched_getaffinity(0))
+    with suppress(OSError, ValueError):
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores, math.ceil(quota / period))
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return max(1, min(cores, memory // BYTES_PER_JOB))
+
+
+class Local:
+    def __init__(self, setup: Setup, jobs: int | None) -> None:
+        self._setup, self._jobs = setup, jobs or usable_cores()
+        # These threads only wait for their processes, and this process never forks.
+        self._threads = ThreadPoolExecutor(self._jobs)
+
+    def room(self) -> int:
+        return 2 * self._jobs
+
+    def equipment(self) -> Future[Equipment | Fault]:
+        return self._threads.submit(graders.equipment, self._setup)
+
+    def submit(self, submission: Submission) -> Future[Result | Fault]:
+        return self._threads.submit(graders.grade, self._setup, submission)
+
+    def close(self) -> None:
+        graders.end_run(self._setup.run)
+        self._threads.shutdown(cancel_futures=True)
+
+
+class Cluster:
+    """Dask itself gives the jobs of a worker that dies to the others."""
+
+    def __init__(self, setup: Setup, jobs: int | None, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise MachineError("--scheduler needs Dask. Fix: pip install 'cuda-grader[cluster]'") from None
+        connect: Any = distributed.Client
+        try:
+            self._client = connect(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise MachineError(f"no Dask scheduler answers at {address}: {error}") from None
+        self._run, self._jobs = setup.run, jobs
+        self._executor = self._client.get_executor(pure=False)
+        # A task, so that it is sent once but outlives any worker.
+        self._setup = self._client.submit(_same, setup, pure=False)
+        self._threads, self._counted = 0, -math.inf
+
+    def room(self) -> int:
+        if self._client.status != "running":
+            raise MachineError(
+                "the Dask scheduler has gone. What is graded is kept: run the same command again"
+            )
+        if time.monotonic() - self._counted > RECOUNT_SECONDS:
+            self._threads, self._counted = sum(self._client.nthreads().values()), time.monotonic()
+        return self._jobs or max(2 * self._threads, 16)
+
+    def equipment(self) -> Future[Equipment | Fault]:
+        future: Future[Equipment | Fault] = self._executor.submit(graders.equipment, self._setup)
+        return future
+
+    def submit(self, submission: Submission) -> Future[Result | Fault]:
+        future: Future[Result | Fault] = self._executor.submit(
+            graders.grade_remotely, self._setup, submission
+        )
+        return future
+
+    def close(self) -> None:
+        if self._client.status == "running":
+            with suppress(OSError):
+                self._client.run(graders.end_run, self._run, on_error="ignore")
+        self._client.close()
+
+
+def _same(setup: Setup) -> Setup:
+    return setup

@@ -1,0 +1,191 @@
+"""One run of `grader grade`."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader import __version__
+from grader.course import roster
+from grader.course.gradebook import Gradebook
+from grader.course.grades import Grading, grades_csv, inputs_csv, rubric_of
+from grader.course.jobs import Fault, Setup
+from grader.course.marks import Awaited, MarksReader, add_awaited
+from grader.course.measuring import Measuring
+from grader.course.pools import Cluster, Local, Pool
+from grader.course.store import EXPORTS, GRADES, INDEX, INPUTS, MARKS, UPLOAD, Remembered, Store
+from grader.course.students import students_of
+from grader.errors import ExitStatus, UsageError
+from grader.intake import Download, read_class
+from grader.judge.options import Options
+from grader.report.course import Summary, render_index
+from grader.report.wording import counted
+from grader.result.model import Result
+from grader.spec.assignment import Assignment
+
+STRAYS_NAMED = 5
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    assignment: Assignment
+    submissions: Path
+    out: Path
+    options: Options = Options()
+    jobs: int | None = None
+    scheduler: str | None = None
+    roster: Path | None = None
+    marks: Sequence[Path] = ()
+    gradebook: Path | None = None
+    column: str | None = None
+    without_gpu_groups: bool = False
+    absent_zero: bool = False
+    regrade: Sequence[str] = ()
+
+
+class Outcome(Struct, frozen=True):
+    summaries: list[Summary]
+    graded: int
+    reused: int
+    to_mark: int
+    notices: list[str]
+    upload: str
+    """What was done with the gradebook, if there is one."""
+    status: ExitStatus
+
+
+def grade_class(request: Request, say: Callable[[str], None]) -> Outcome:
+    _check_paths(request)
+    download = read_class(request.submissions)
+    if not download.entries:
+        example = f" ({download.strays[0].name} is {download.strays[0].reason})" if download.strays else ""
+        raise UsageError(f"there are no submissions in {request.submissions}{example}")
+    with Store(request.out) as store:
+        return _Run(request, download, store, say).complete()
+
+
+def _check_paths(request: Request) -> None:
+    out = request.out.resolve()
+    if out.is_relative_to(request.submissions.resolve()):
+        raise UsageError(
+            f"{request.out} would be taken for a student. Give --out a folder outside the class's."
+        )
+    for path in filter(None, (request.roster, request.gradebook, *request.marks)):
+        if path.resolve() in (out / name for name in EXPORTS):
+            raise UsageError(f"{path} is written anew by each run. Give a copy that lies somewhere else.")
+    if request.column and not request.gradebook:
+        raise UsageError("--column names a column of the sheet that --gradebook gives. Give that too.")
+
+
+class _Run:
+    def __init__(
+        self, request: Request, download: Download, store: Store, say: Callable[[str], None]
+    ) -> None:
+        """Reads every file of the instructor's, so that a mistake in one shows before the wait."""
+        self._request, self._download, self._store, self._say = request, download, store, say
+        spec = request.assignment.spec
+        sheets = self._sheets()
+        self._students = students_of(download)
+        if sheets.roster:
+            self._students = roster.enrol(self._students, roster.read_roster(Path(sheets.roster)))
+        for name in set(request.regrade) - {student.id for student in self._students}:
+            raise UsageError(f"--regrade {name}: there is no such student. Use the ids of grades.csv.")
+        rubric = rubric_of(spec, request.without_gpu_groups)
+        reader = MarksReader(self._students, rubric)
+        own = [path for path in [request.out / MARKS] if path.exists()]
+        for path in (*own, *map(Path, sheets.marks)):
+            reader.read(path)
+        self._grading = Grading(request.assignment, rubric, reader.marks, request.absent_zero)
+        self._notices = reader.notices
+        book = request.gradebook
+        self._gradebook = Gradebook(book, request.column, spec.title, self._students) if book else None
+        store.remember(sheets)
+
+    def _sheets(self) -> Remembered:
+        request, earlier = self._request, self._store.remembered()
+        marks = tuple(str(path.absolute()) for path in request.marks)
+        listed = str(request.roster.absolute()) if request.roster else None
+        kept = [("--marks", path) for path in earlier.marks if not marks]
+        kept += [("--roster", earlier.roster)] if earlier.roster and not listed else []
+        for option, path in kept:
+            if not Path(path).exists():
+                raise UsageError(
+                    f"an earlier run had {option} {path}, which is gone. "
+                    f"Give its new place, or {option} {os.devnull} to do without."
+                )
+            if path != os.devnull:
+                self._say(f"using {option} {path}, as before")
+        return Remembered(marks=marks or earlier.marks, roster=listed or earlier.roster)
+
+    def complete(self) -> Outcome:
+        request, store = self._request, self._store
+        options = replace(request.options, secret=store.secret())
+        setup = Setup(os.urandom(8).hex(), __version__, request.assignment, options)
+        summaries: dict[str, Summary] = {}
+        awaited: list[Awaited] = []
+        backends: Counter[tuple[str, ...]] = Counter()
+        statuses = {ExitStatus.PASSED}
+        measuring = Measuring(setup, store, lambda: self._pool(setup), self._say)
+        with closing(measuring), closing(measuring.results(self._students, request.regrade)) as results:
+            for student, measured in results:
+                grade = self._grading.grade(student, measured)
+                store.publish(student.id, grade.result)
+                summaries[student.id] = grade.summary
+                awaited += grade.awaited
+                if isinstance(measured, Result):
+                    backends[measured.run.backends] += 1
+                elif isinstance(measured, Fault) and grade.summary.status == "error":
+                    statuses.add(measured.status)
+        self._notices += [*measuring.notices, *self._class_notices(backends)]
+        if gone := store.keep_only(summaries):
+            self._notices.append(f"Took down the reports of {counted(gone, 'student')} not in this download.")
+        summaries = {student.id: summaries[student.id] for student in self._students}
+        upload = self._export(summaries)
+        awaited.sort(key=lambda it: (it.item, it.student.id))
+        add_awaited(request.out / MARKS, awaited)
+        status = ExitStatus.USAGE if ExitStatus.USAGE in statuses else max(statuses)
+        counts = (measuring.graded, measuring.reused, len(awaited))
+        return Outcome(list(summaries.values()), *counts, self._notices, upload, status)
+
+    def _pool(self, setup: Setup) -> Pool:
+        jobs, address = self._request.jobs, self._request.scheduler
+        return Cluster(setup, jobs, address) if address else Local(setup, jobs)
+
+    def _class_notices(self, backends: Counter[tuple[str, ...]]) -> list[str]:
+        request, strays, notices = self._request, self._download.strays, []
+        spec = request.assignment.spec
+        gpu_groups = {
+            name: it for name, it in rubric_of(spec, False).items() if name not in rubric_of(spec, True)
+        }
+        if gpu_groups and request.without_gpu_groups:
+            notices.append(f"Left out of the grades, as asked: {', '.join(gpu_groups)}.")
+        elif any(gpu_groups.values()) and backends["emulator",]:
+            notices.append(
+                f"These need a GPU: {', '.join(gpu_groups)}. Grade on one, or use --without-gpu-groups."
+            )
+        if len(+backends) > 1:
+            notices.append(
+                f"{counted(backends['emulator',], 'submission')} ran without the GPU that the rest had."
+            )
+        if not request.options.sandbox.enabled:
+            notices.append("Students' code ran without the sandbox.")
+        notices += [f"Not graded: {stray.name} is {stray.reason}." for stray in strays[:STRAYS_NAMED]]
+        if len(strays) > STRAYS_NAMED:
+            notices.append(f"Not graded: {len(strays) - STRAYS_NAMED} more, which {INPUTS} lists.")
+        return notices
+
+    def _export(self, summaries: dict[str, Summary]) -> str:
+        ordered = list(summaries.values())
+        contents, upload = {}, ""
+        if self._gradebook:
+            filled = self._gradebook.fill(summaries)
+            contents[UPLOAD], upload = filled.content, filled.outcome
+            self._notices += filled.notices
+        contents[INPUTS] = inputs_csv(self._students, self._download.strays)
+        contents[INDEX] = render_index(self._request.assignment.spec.title, ordered, self._notices).encode()
+        contents[GRADES] = grades_csv(ordered, self._grading.rubric)
+        self._store.export(contents)
+        return upload
