@@ -1,6 +1,6 @@
 """One submission's files, and its builds."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
@@ -25,13 +25,25 @@ class Runnable(Struct, frozen=True):
     """A kernel's name in the module."""
 
 
+def choose(
+    assignment: Assignment,
+    submission: Submission,
+    wanted: Sequence[str],
+    provided: Collection[str] = (),
+    optional: Sequence[str] = (),
+) -> Selection:
+    spec = assignment.spec
+    starters = assignment.files_in(spec.starter)
+    return select(submission, wanted, provided, optional, starters=starters, folder=spec.submission_folder)
+
+
 class Code:
     """Builds start in the background, and each is waited for only when a case needs it."""
 
     def __init__(self, assignment: Assignment, machine: Machine, submission: Submission) -> None:
         self._assignment, self._machine = assignment, machine
         self.selections: dict[str, Selection] = {
-            name: select(submission, part.files, assignment.files_in(part.provided))
+            name: choose(assignment, submission, part.files, assignment.files_in(part.provided))
             for name, part in assignment.parts.items()
         }
         self._pending: dict[tuple[object, ...], Pending] = {}

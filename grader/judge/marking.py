@@ -46,7 +46,7 @@ class Marking:
     def __init__(self, judge: "Judge", code: Code, submission: Submission) -> None:
         self._judge, self._spec, self._options = judge, judge.assignment.spec, judge.options
         self._trial = Trial(judge.assignment, judge.machine, judge.samples, code)
-        self._answers = Answers(submission) if self._spec.questions else None
+        self._answers = Answers(judge.assignment, submission) if self._spec.questions else None
         self._causes = Causes()
         self._ran: list[tuple[Case, Outcome]] = []
 

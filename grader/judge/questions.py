@@ -10,8 +10,10 @@ import yaml
 
 from grader.errors import UsageError
 from grader.findings import Finding
-from grader.intake import Submission, select
+from grader.intake import Submission
+from grader.judge.code import choose
 from grader.result.model import Answer
+from grader.spec.assignment import Assignment
 from grader.spec.document import Document
 from grader.spec.expressions import evaluate
 from grader.spec.models import Question
@@ -36,11 +38,11 @@ class UnclearAnswer(ValueError):
 class Answers:
     """Keys match in any letter case, and every value stays text, so that 1:1 is not read as a time of day."""
 
-    def __init__(self, submission: Submission) -> None:
+    def __init__(self, assignment: Assignment, submission: Submission) -> None:
         self._submission = submission
         self._given: dict[str, str] = {}
         self._lines: dict[str, int] = {}
-        selection = select(submission, [], [], optional=[ANSWERS_FILE])
+        selection = choose(assignment, submission, [], optional=[ANSWERS_FILE])
         self.ambiguous = selection.ambiguous
         self.problem = selection.findings[0].message if selection.findings else f"there is no {ANSWERS_FILE}"
         self.text = selection.sources.get(ANSWERS_FILE, b"").decode(errors="replace")

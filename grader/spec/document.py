@@ -110,7 +110,7 @@ def _explain(error: str, data: Any, model: type) -> SpecProblem:
     if invalid := re.match(r"Invalid enum value '?(.*?)'?$", text):
         literals = [kind for kind in options if isinstance(kind, inspect.LiteralType)]
         choices = [value for kind in literals for value in kind.values]
-        keys = [
+        keyed = [
             value
             for kind in options
             if isinstance(kind, inspect.DictType)

@@ -88,6 +88,8 @@ def _read_files(folder: Path, spec: Spec, parts: dict[str, Part]) -> dict[str, b
 
 
 def _pointed_to(folder: Path, spec: Spec, parts: dict[str, Part]) -> Iterator[tuple[KeyPath, str]]:
+    if (folder / spec.starter).is_dir():
+        yield ("starter",), spec.starter
     if spec.solution:
         yield ("solution",), spec.solution
     for position, group in enumerate(spec.groups):

@@ -284,6 +284,10 @@ class Spec(Part, frozen=True, kw_only=True):
     """Raises or lowers kinds of finding."""
     luck: Fraction = 0.5
     """The share that a case keeps when it is right only by luck."""
+    starter: str = "starter"
+    """The folder of files that students begin with. An untouched copy is never taken for their answer."""
+    submission_folder: str | None = None
+    """Where to look first in a submission that holds several assignments, such as `HW05`."""
     solution: str | None = None
     """The model solution's file or folder."""
     examples: str | None = None

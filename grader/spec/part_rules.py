@@ -92,7 +92,9 @@ def check_part(part: Part, parts: Mapping[str, Part], path: KeyPath) -> None:
 
 def _check_files(part: Part, path: KeyPath) -> None:
     demand(part.files, (*path, "files"), "name the student's files, as in `files: [kernel.cu]`.")
-    named: list[tuple[KeyPath, str]] = [(("files", position), name) for position, name in enumerate(part.files)]
+    named: list[tuple[KeyPath, str]] = [
+        (("files", position), name) for position, name in enumerate(part.files)
+    ]
     if part.program:
         named += [(("program", "inputs", name), name) for name in part.program.inputs]
         named += [
