@@ -1,7 +1,7 @@
 """A sandboxed, forked process that runs job after job, and is replaced when one of them ruins it."""
 
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from msgspec import Struct
@@ -33,9 +33,12 @@ Handler = Callable[[Request], Reply]
 
 
 class Worker:
-    def __init__(self, sandbox: Sandbox, policy: Policy, set_up: Callable[[], Handler]) -> None:
+    def __init__(
+        self, sandbox: Sandbox, policy: Policy, set_up: Callable[[], Handler], keep_fds: Sequence[int] = ()
+    ) -> None:
         """`set_up` runs in the new process, and may raise `MachineError`."""
         self._sandbox, self._policy, self._set_up = sandbox, policy, set_up
+        self._keep_fds = keep_fds
         self._live: tuple[Process, socket.socket] | None = None
         self._ready = False
 
@@ -45,7 +48,8 @@ class Worker:
             ours, theirs = socket.socketpair()
             with theirs:
                 target = lambda: _serve(theirs, self._set_up)  # noqa: E731
-                self._live = self._sandbox.start(target, self._policy, keep_fds=[theirs.fileno()]), ours
+                kept = [theirs.fileno(), *self._keep_fds]
+                self._live = self._sandbox.start(target, self._policy, keep_fds=kept), ours
             ours.settimeout(TRANSFER_SECONDS)
             self._ready = False
         return self._live

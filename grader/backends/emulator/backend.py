@@ -11,7 +11,7 @@ from grader.backends.records import Array, Execution, Job, KernelCall, Values, a
 from grader.backends.worker import Reply, Request, Worker
 from grader.errors import MachineError
 from grader.findings import Finding
-from grader.sandbox import Policy, Sandbox
+from grader.sandbox import Finished, Policy, Sandbox
 
 MEMORY_BYTES = 4 << 30
 WALL_SECONDS = 120
@@ -26,20 +26,9 @@ class EmulatedKernels:
         self._worker = Worker(sandbox, Policy(seconds=None, memory_bytes=MEMORY_BYTES), lambda: _handle)
 
     def run(self, job: Job) -> Execution:
-        # The budget of instructions decides time-outs. The clock only stands behind it.
-        seconds = WALL_SECONDS + job.instructions / SLOWEST_INSTRUCTIONS_PER_SECOND
-        outcome = self._worker.ask(Request(job, Path(job.build.ptx[0]).read_bytes()), seconds)
-        if isinstance(outcome, Execution):
-            return outcome
-        if outcome is None:
-            return Execution(
-                False, (Finding("timeout", f"the emulation had not ended after {seconds:.0f} s"),)
-            )
-        if outcome.stopped:
-            message = f"emulating this code passed the emulator's {outcome.stopped} limit"
-            return Execution(False, (Finding("unsupported", message, topic="limit"),))
-        how = signal.strsignal(-outcome.status) if outcome.status < 0 else f"status {outcome.status}"
-        raise MachineError(f"the emulator failed ({how}): {outcome.stderr.decode(errors='replace')[-2000:]}")
+        seconds = emulation_seconds(job)
+        request = Request(job, Path(job.build.ptx[0]).read_bytes())
+        return execution_of(self._worker.ask(request, seconds), seconds)
 
     def release(self) -> None:
         self._worker.stop()
@@ -47,13 +36,30 @@ class EmulatedKernels:
     close = release
 
 
+def emulation_seconds(job: Job) -> float:
+    """The budget of instructions decides time-outs. The clock only stands behind it."""
+    return WALL_SECONDS + job.instructions / SLOWEST_INSTRUCTIONS_PER_SECOND
+
+
+def execution_of(outcome: Execution | Finished | None, seconds: float) -> Execution:
+    if isinstance(outcome, Execution):
+        return outcome
+    if outcome is None:
+        return Execution(False, (Finding("timeout", f"the emulation had not ended after {seconds:.0f} s"),))
+    if outcome.stopped:
+        message = f"emulating this code passed the emulator's {outcome.stopped} limit"
+        return Execution(False, (Finding("unsupported", message, topic="limit"),))
+    how = signal.strsignal(-outcome.status) if outcome.status < 0 else f"status {outcome.status}"
+    raise MachineError(f"the emulator failed ({how}): {outcome.stderr.decode(errors='replace')[-2000:]}")
+
+
 @lru_cache(maxsize=16)
-def _program(ptx: bytes) -> Program:
+def program_of(ptx: bytes) -> Program:
     return Program(ptx.decode())
 
 
 def _handle(request: Request) -> Reply:
-    return Reply(emulate(request.job, _program(request.code)))
+    return Reply(emulate(request.job, program_of(request.code)))
 
 
 def emulate(job: Job, program: Program) -> Execution:
