@@ -21,8 +21,9 @@ from grader.backends.emulator.ptx.records import (
 )
 from grader.backends.emulator.ptx.scopes import Names, Scope, split
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_COMMENT_OR_STRING = re.compile(r'"(?:[^"\\\n]|\\[^\n])*+"?|//[^\n]*|/\*.*?(?:\*/|\Z)', re.S)
+# Atomic groups, because Python before 3.11.5 mismatches a possessive quantifier on a group.
+_STRING = r'"(?>(?:[^"\\\n]|\\.)*)"'
+_COMMENT_OR_STRING = re.compile(r'"(?:[^"\\\n]|\\[^\n])*"?|//[^\n]*|/\*.*?(?:\*/|\Z)', re.S)
 _FILE = re.compile(rf"\.file\s+(\d{{1,9}})\s+({_STRING})(?:[ \t]+({_STRING}))?")
 _LIST = r"\(([^()]*+)\)"
 _TOP_LEVEL = re.compile(
@@ -32,15 +33,15 @@ _TOP_LEVEL = re.compile(
     | (?P<ignored>\.address_size\s+64|\.file\s+\d+(?:[ \t]+{_STRING})+[ \t,\d]*|\.pragma\s*{_STRING}\s*;)
     | (?P<section>\.section\s+([.\w]+)\s*\{{)
     | (?P<alias>\.alias\s+({NAME})\s*,\s*({NAME})\s*;)
-    | (?P<function>(?:\.(?:visible|extern|weak)\s+)*+\.(entry|func)\b\s*+(?:{_LIST})?\s*+({NAME})\s*+
-        (?:{_LIST})?((?:\s*+\.pragma\s*{_STRING}\s*;|[^;{{])*+)([;{{]))
+    | (?P<function>(?:\.(?:visible|extern|weak)\s+)*\.(entry|func)\b\s*+(?:{_LIST})?\s*+({NAME})\s*+
+        (?:{_LIST})?((?>(?:\.pragma\s*+{_STRING}\s*+;|[^;{{])*))([;{{]))
     | (?P<variable>(\.[^;]*+);)
     | (?P<end>\Z))""",
     re.X,
 )
 _STATEMENT = re.compile(
     rf"""\s*+(?:
-      (?P<instruction>(?:@\s*+(!?\s*{NAME})\s+)?([a-z]\w*+(?:\.\w++(?:::\w++)*+)*+)(?!\s*+:|\$)([^;]*+);)
+      (?P<instruction>(?:@\s*+(!?\s*{NAME})\s+)?((?>[a-z]\w*(?:(?:\.|::)\w+)*))(?!\s*+:|\$)([^;]*+);)
     | (?P<loc>\.loc\s+(\d+)\s+(\d+)\s+(\d+)
         (?:\s*,\s*function_name[^,]*+,\s*inlined_at\s+(\d+)\s+(\d+)\s+(\d+))?)
     | (?P<table>({NAME})\s*+:\s*+\.(callprototype|calltargets|branchtargets)([^;]*+);)
