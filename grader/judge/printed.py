@@ -1,8 +1,10 @@
 """Finds the numbers in what a program printed, among its labels and units."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
+import msgspec
 import numpy as np
 
 from grader.backends.records import Values
@@ -12,49 +14,59 @@ PIECE_BYTES = 1 << 20
 _NUMBER = re.compile(
     rb"(?<![\w.])[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?:nan|inf(?:inity)?)\b)", re.IGNORECASE
 )
-_INDEX = re.compile(rb"(?<=[\w\]])\[[^\[\]\n]{0,30}\]")
+_INDEX = re.compile(rb"(?<=[\w\]])(?:\[[^\[\]\n.]{0,30}\]|\([\d ]{1,30}\)(?= ?[:=]))")
 _COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 _LABEL = re.compile(rb"^.*[:=]", re.MULTILINE)
-_WORDY_LINE = re.compile(rb"^.*[A-DF-Za-df-z].*$", re.MULTILINE)
-_PLAIN = b"0123456789.+-eE \t\r\n"
-_SEPARATORS = bytes.maketrans(b",;", b"  ")
+_WORDY_LINE = re.compile(rb"^(?=.*[A-DF-Za-df-z]).*", re.MULTILINE)
+_TO_SPACES = bytes.maketrans(b",;\t\r", b"    ")
+_TO_COMMAS = bytes.maketrans(b" ;\t\r\n", b",,,,,")
+_FLOATS = msgspec.json.Decoder(list[float])
 
 
 def readings(text: bytes, comment: str | None = None) -> Iterator[Values]:
-    """The numbers, read in ever stricter ways: all; those after a line's label; those on lines without words."""
-    skipped = (
-        re.compile(rb"^[ \t]*" + re.escape(comment.encode()) + rb".*$", re.MULTILINE) if comment else None
-    )
-    for noise in (None, _LABEL, _WORDY_LINE):
-        pieces = [
-            _numbers(piece, [pattern for pattern in (skipped, noise) if pattern]) for piece in _pieces(text)
-        ]
-        yield np.concatenate(pieces) if pieces else np.empty(0)
+    """The numbers, read ever more strictly: all; those after a line's label; those on wordless lines."""
+    comments = [re.compile(rb"^ *" + re.escape(comment.encode()) + rb".*", re.MULTILINE)] if comment else []
+    for noise in ([], [_LABEL], [_WORDY_LINE]):
+        found, all_plain = bytearray(), True
+        for piece in _pieces(text):
+            plain = _plain_numbers(piece)
+            all_plain &= plain is not None
+            found += (_numbers_among_words(piece, comments + noise) if plain is None else plain).data
+        yield np.frombuffer(found, np.float64)
+        if all_plain:
+            return
 
 
 def _pieces(text: bytes) -> Iterator[bytes]:
-    """Whole lines, so that a label in 300 MB of numbers slows down only its own piece."""
+    """Whole lines where it can, so that a label in 300 MB of numbers slows down only its own piece."""
     start = 0
     while start < len(text):
-        end = text.find(b"\n", start + PIECE_BYTES) + 1 or len(text)
+        least, most = start + PIECE_BYTES, start + 2 * PIECE_BYTES
+        ends = (text.find(gap, least, most) + 1 for gap in (b"\n", b" ", b"\t", b","))
+        end = next(filter(None, ends), most) if most < len(text) else len(text)
         yield text[start:end]
         start = end
 
 
-def _numbers(piece: bytes, noise: list[re.Pattern[bytes]]) -> Values:
-    piece = piece.translate(_SEPARATORS)
-    if not piece.translate(None, _PLAIN):
-        try:
-            return np.array(piece.split(), np.float64)
-        except ValueError:
-            pass  # A rule of dashes, say.
-    for pattern in (_COLOUR, _INDEX, *noise):
-        piece = pattern.sub(b"", piece)
+def _plain_numbers(piece: bytes) -> Values | None:
+    """A JSON parser reads 17 digits several times faster than float() does."""
+    listed = piece.translate(_TO_COMMAS)
+    while b",," in listed:
+        listed = listed.replace(b",,", b",")
+    with suppress(msgspec.DecodeError):
+        return np.array(_FLOATS.decode(b"[%b]" % listed.strip(b",")), np.float64)
+    return None
+
+
+def _numbers_among_words(piece: bytes, noise: Sequence[re.Pattern[bytes]]) -> Values:
+    piece = _COLOUR.sub(b"", piece).translate(_TO_SPACES)
+    for pattern in (_INDEX, *noise):
+        piece = pattern.sub(b" ", piece)
     return np.array(_NUMBER.findall(piece), np.float64)
 
 
 def rounding_of(digits: int) -> tuple[float, float]:
-    """The most that printing at this precision changes a value: absolutely with %f, and relatively with %g."""
+    """The most that printing at this precision changes a value: absolutely with %f, relatively with %g."""
     return 0.501 * 10.0**-digits, 0.501 * 10.0 ** (1 - digits)
 
 

@@ -3,7 +3,8 @@
 import fnmatch
 import math
 import re
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import yaml
@@ -15,12 +16,13 @@ from grader.judge.code import choose
 from grader.result.model import Answer
 from grader.spec.assignment import Assignment
 from grader.spec.document import Document
-from grader.spec.expressions import evaluate
+from grader.spec.expressions import ExpressionError, evaluate
 from grader.spec.models import Question
 from grader.spec.parts import listed
 
 ANSWERS_FILE = "answers.yaml"
 MAX_ANSWER_CHARACTERS = 20_000
+MAX_NUMBER_CHARACTERS = 200
 SECONDS_IN = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
     **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), 1e-3),
@@ -28,7 +30,17 @@ SECONDS_IN = {
     **dict.fromkeys(("ns", "nsec", "nanosecond", "nanoseconds"), 1e-9),
 }
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
-_ANSWER = re.compile(rf"[^\d]*?({_NUMBER})\s*(?:(?:[/:]|to)\s*({_NUMBER}))?\s*([^\W\d]*)[^\d]*")
+_ANSWER = re.compile(rf"\D*?({_NUMBER})(?:[a-z ]*?(?:[/:]|to|per)\s*({_NUMBER}))?\s*([^\W\d]*)\D*")
+_SPELLINGS = (
+    (r"^(\D*)\bonce\b(\D*)$", "1"),
+    (r"(?<=\d) ?[x*\N{MULTIPLICATION SIGN}] ?10 ?(?:\^|\*\*) ?\(?(-?\d+)\)?", r"e\1"),
+    # A remark, a setting, and the working before the result.
+    (r"(?<=\w)\s+\([^()]*\)\W*$", ""),
+    (r"\b(?:at|for|with|when) \w+ ?= ?\d+", ""),
+    (r"^.*[=\N{ALMOST EQUAL TO}]", ""),
+)
+_ENTRY = re.compile(r"^(?:- )?(?P<name>\w[\w -]{0,80}?) ?[:=](?P<answer>.*(?:\n(?: .*|$))*)", re.MULTILINE)
+_COMMENT = re.compile(r"(?:^| )#.*")
 
 
 class UnclearAnswer(ValueError):
@@ -42,6 +54,7 @@ class Answers:
         self._submission = submission
         self._given: dict[str, str] = {}
         self._lines: dict[str, int] = {}
+        self._repeated: set[str] = set()
         selection = choose(assignment, submission, [], optional=[ANSWERS_FILE])
         self.ambiguous = selection.ambiguous
         self.problem = selection.findings[0].message if selection.findings else f"there is no {ANSWERS_FILE}"
@@ -50,20 +63,14 @@ class Answers:
             self._read()
 
     def _read(self) -> None:
-        try:
-            root = Document(ANSWERS_FILE, self.text.expandtabs(2).encode()).root
-        except UsageError as error:
-            self.problem = str(error)
-            return
-        if not isinstance(root, yaml.MappingNode):
-            self.problem = f"{ANSWERS_FILE} should hold lines of `name: answer`, with a space after the colon"
-            return
-        self.problem = ""
-        for key, value in root.value:
-            start, end = value.start_mark.index, value.end_mark.index
-            text = value.value if isinstance(value, yaml.ScalarNode) else self.text.expandtabs(2)[start:end]
-            self._lines[_folded(str(key.value))] = key.start_mark.line + 1
-            self._given[_folded(str(key.value))] = text.strip()[:MAX_ANSWER_CHARACTERS]
+        text = self.text.expandtabs(2)
+        for name, line, value in _yaml_entries(text) or _entries_by_line(text):
+            key, value = _folded(name), value.strip()[:MAX_ANSWER_CHARACTERS]
+            if value and self._given.setdefault(key, value) != value:
+                self._repeated.add(key)
+            if value or key not in self._lines:
+                self._lines[key] = line
+        self.problem = "" if self._lines else f"{ANSWERS_FILE} should hold lines of `name: answer`"
 
     def answer(self, question: Question, working: dict[str, float] | None = None) -> Answer:
         names = [*self._submission.others, *self._submission.files]
@@ -82,6 +89,8 @@ class Answers:
         if given is None:
             why = self.problem or f"add a line `{question.name}: ...` to {ANSWERS_FILE}"
             return self.wrong(question, f"the question `{question.name}` is unanswered: {why}")
+        if _folded(question.name) in self._repeated:
+            return self.wrong(question, f"the question `{question.name}` has two answers. Keep one")
         try:
             number = read_number(given, question.unit)
         except UnclearAnswer as error:
@@ -95,14 +104,43 @@ def _folded(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
 
 
+def _yaml_entries(text: str) -> list[tuple[str, int, str]]:
+    """Each answer's name, line and text. None of them if the file is not a YAML mapping."""
+    try:
+        root = Document(ANSWERS_FILE, text.encode()).root
+    except UsageError:
+        return []
+    if not isinstance(root, yaml.MappingNode):
+        return []
+
+    def written(node: yaml.Node) -> str:
+        is_scalar = isinstance(node, yaml.ScalarNode)
+        return str(node.value) if is_scalar else text[node.start_mark.index : node.end_mark.index]
+
+    return [(str(key.value), key.start_mark.line + 1, written(value)) for key, value in root.value]
+
+
+def _entries_by_line(text: str) -> Iterator[tuple[str, int, str]]:
+    """A colon in an essay, or a missing space, is not valid YAML. It must not cost the other answers."""
+    line, counted = 1, 0
+    for entry in _ENTRY.finditer(text):
+        line, counted = line + text.count("\n", counted, entry.start()), entry.start()
+        lines = (_COMMENT.sub("", part).strip() for part in entry["answer"].splitlines())
+        yield entry["name"], line, "\n".join(lines).lstrip("|>").strip().strip("\"'")
+
+
 def read_number(text: str, unit: str) -> float:
     """One number, fraction or ratio, among any words. A unit of time is converted to the question's."""
-    plain = text.casefold()
+    plain = (
+        unicodedata.normalize("NFKC", text[:MAX_NUMBER_CHARACTERS]).casefold().replace("\N{MINUS SIGN}", "-")
+    )
+    for pattern, replacement in _SPELLINGS:
+        plain = re.sub(pattern, replacement, plain)
     if comma := re.search(r"([\d.]+),(\d+)", plain):
         if len(comma[2]) == 3 and comma[1] != "0":
             raise UnclearAnswer(f"has {comma[0]}, which could be thousands or decimals. Leave the comma out")
         plain = plain.replace(comma[0], f"{comma[1]}.{comma[2]}")
-    match = _ANSWER.fullmatch(plain[:200])
+    match = _ANSWER.fullmatch(plain)
     if not match or (match[2] and not float(match[2])) or not math.isfinite(float(match[1])):
         raise UnclearAnswer(f"should be one number, but is `{text[:60]}`. Put any working after a #")
     scale = SECONDS_IN[match[3]] / SECONDS_IN[unit] if match[3] in SECONDS_IN and unit in SECONDS_IN else 1
@@ -111,6 +149,8 @@ def read_number(text: str, unit: str) -> float:
 
 def work_out(question: Question, counters: Mapping[str, Any]) -> tuple[dict[str, float], list[float]]:
     """The values of the working's steps, and the right answers."""
+    if counters and not counters["launches"]:
+        raise ExpressionError("no kernel ran, so there is nothing to measure")
     steps: dict[str, float] = {}
     for name, formula in question.working.items():
         steps[name] = float(evaluate(formula, {**counters, **steps}))

@@ -110,8 +110,8 @@ class References:
 
 
 def _has_expected_arrays(part: Part) -> bool:
-    watches = part.program is not None and part.program.watch is not None
-    return not watches and any(array.role != "input" for array in arrays(part))
+    own_data = part.program is not None and part.program.picks_own_data
+    return not own_data and any(array.role != "input" for array in arrays(part))
 
 
 def _as_part(part: Part) -> Part:

@@ -136,8 +136,12 @@ class Program(Model, frozen=True, kw_only=True):
     exit_status: int | None = 0
     """The status that it must end with; null for any."""
     watch: str | None = None
-    """For a program that picks its own data: a function part that it must call. Names in `expect` then stand
-    for what that call returned."""
+    """A function part that it must call, with the case's dimensions and params. Names in `expect` then stand
+    for what that call returned. If the program is given its data, that must match the reference too."""
+
+    @property
+    def picks_own_data(self) -> bool:
+        return self.watch is not None and not self.stdin and not self.inputs
 
 
 class Part(Model, frozen=True, kw_only=True):

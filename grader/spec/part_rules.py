@@ -86,7 +86,8 @@ def check_part(part: Part, parts: Mapping[str, Part], path: KeyPath) -> None:
     else:
         written = [array for array in arrays(part) if array.role != "input"]
         demand(written, (*path, "args"), "nothing would be checked. Give an array `role: output`.")
-    if any(array.role != "input" for array in arrays(part)) and not (part.program and part.program.watch):
+    own_data = part.program and part.program.picks_own_data
+    if any(array.role != "input" for array in arrays(part)) and not own_data:
         _check_reference(part, known, (*path, "reference"))
 
 
@@ -211,7 +212,7 @@ def _check_program(program: Program, part: Part, parts: Mapping[str, Part], path
         functions = [name for name, other in parts.items() if other.function]
         one_of(program.watch, functions, (*path, "watch"), "a part with a `function`")
         source = parts[program.watch]
-    demand(program.expect, path, "nothing would be checked. Add `expect`.")
+    demand(program.expect or program.watch, path, "nothing would be checked. Add `expect`.")
     shown = [array.name for array in arrays(source) if array.role != "input" or source is part]
     for position, expect in enumerate(program.expect):
         at = (*path, "expect", position)
