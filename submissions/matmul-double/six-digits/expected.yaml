@@ -1,0 +1,2 @@
+score: 50
+errors: [output-format]

@@ -1,0 +1,2 @@
+score: 25
+errors: [compile-error, output-format]

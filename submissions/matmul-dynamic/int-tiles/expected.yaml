@@ -1,0 +1,2 @@
+score: 10
+errors: [wrong-output]

@@ -1,0 +1,2 @@
+score: 62.5
+errors: [out-of-bounds, wrong-output]

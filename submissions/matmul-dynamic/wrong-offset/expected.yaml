@@ -1,0 +1,2 @@
+score: 11.25
+errors: [race, wrong-output]

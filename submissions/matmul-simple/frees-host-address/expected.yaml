@@ -1,0 +1,2 @@
+score: 100
+warnings: [api-error, leak]

@@ -1,0 +1,2 @@
+score: 0
+errors: [out-of-bounds, wrong-answer]

@@ -1,0 +1,2 @@
+loads: 0
+ratio: 0

@@ -1,0 +1,2 @@
+loads: 1 time
+ratio: 3/32

@@ -1,0 +1,2 @@
+score: 90
+errors: [requirement]

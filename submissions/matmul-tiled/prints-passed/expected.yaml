@@ -1,0 +1,2 @@
+score: 0
+errors: [output-format, requirement, wrong-output]

@@ -1,0 +1,2 @@
+score: 30
+errors: [wrong-output]

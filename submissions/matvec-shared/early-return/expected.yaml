@@ -1,0 +1,3 @@
+score: 94
+errors: [uninitialized-read, wrong-output]
+warnings: [barrier-divergence]

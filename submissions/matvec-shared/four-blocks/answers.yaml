@@ -1,0 +1,1 @@
+time: 358 us # with binary gigabytes

@@ -1,0 +1,2 @@
+score: 59
+errors: [race, uninitialized-read, wrong-output]

@@ -1,0 +1,2 @@
+score: 55
+errors: [race]

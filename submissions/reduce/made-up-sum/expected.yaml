@@ -1,0 +1,2 @@
+score: 80
+errors: [wrong-output]

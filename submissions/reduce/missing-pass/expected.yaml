@@ -1,0 +1,2 @@
+score: 58
+errors: [wrong-output]

@@ -1,0 +1,34 @@
+// Halving an odd count drops a value.
+#include "reduce.cuh"
+
+__global__ void reduce_kernel(const int* g_idata, int* g_odata, unsigned int n) {
+    extern __shared__ int sums[];
+    unsigned int tid = threadIdx.x, i = blockIdx.x * blockDim.x + tid;
+    sums[tid] = i < n ? g_idata[i] : 0;
+    __syncthreads();
+    for (unsigned int half = blockDim.x / 2; half > 0; half /= 2) {
+        if (tid < half) sums[tid] += sums[tid + half];
+        __syncthreads();
+    }
+    if (tid == 0) g_odata[blockIdx.x] = sums[0];
+}
+
+__host__ int reduce(const int* arr, unsigned int N, unsigned int threads_per_block) {
+    auto blocks_for = [=](unsigned int n) { return (n + threads_per_block - 1) / threads_per_block; };
+    size_t bytes = N * sizeof(int), shared_bytes = threads_per_block * sizeof(int);
+    int *from, *to;
+    cudaMalloc(&from, bytes);
+    cudaMalloc(&to, blocks_for(N) * sizeof(int));
+    cudaMemcpy(from, arr, bytes, cudaMemcpyHostToDevice);
+    for (unsigned int n = N; n > 1; n = blocks_for(n)) {
+        reduce_kernel<<<blocks_for(n), threads_per_block, shared_bytes>>>(from, to, n);
+        int* used = from;
+        from = to;
+        to = used;
+    }
+    int sum;
+    cudaMemcpy(&sum, from, sizeof(int), cudaMemcpyDeviceToHost);
+    cudaFree(from);
+    cudaFree(to);
+    return sum;
+}

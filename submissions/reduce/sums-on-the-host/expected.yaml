@@ -1,0 +1,2 @@
+score: 15
+errors: [requirement]

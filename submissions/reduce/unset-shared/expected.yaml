@@ -1,0 +1,2 @@
+score: 57.5
+errors: [uninitialized-read, wrong-output]
