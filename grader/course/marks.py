@@ -163,9 +163,7 @@ def _open(path: Path) -> Sheet:
 
     if sheet := read_sheet(path, is_header):
         return sheet
-    if read_text(path)[0].strip():
-        raise UsageError(f"{path} has no header. Its first row must be: student,item,points,comment")
-    return Sheet(path, list(COLUMNS), [])
+    raise UsageError(f"{path} has no header. Its first row must be: student,item,points,comment")
 
 
 def apply_marks(result: Result, marks: Sequence[Mark], spec: Spec) -> Result:
@@ -197,8 +195,8 @@ def _adjustment(mark: Mark, result: Result) -> Adjustment:
 
 def add_awaited(path: Path, awaited: Iterable[Awaited]) -> None:
     """Adds an empty row for each that has none. What the instructor wrote stays as it is."""
-    before = path.read_bytes() if path.exists() else b""
-    sheet = _open(path) if before else Sheet(path, list(COLUMNS), [])
+    text = read_text(path)[0] if path.exists() else ""
+    sheet = _open(path) if text else Sheet(path, list(COLUMNS), [])
     columns = {name: sheet.column(*headings) for name, headings in COLUMNS.items()}
     listed = {(id_key(row.get(columns["student"])), heading(row.get(columns["item"]))) for row in sheet.rows}
     rows = []
@@ -208,8 +206,7 @@ def add_awaited(path: Path, awaited: Iterable[Awaited]) -> None:
             cells = (student.id, student.name, wanted.item, "", figure(wanted.out_of), "", wanted.why)
             by_column = dict(zip(columns.values(), map(as_text, cells), strict=True))
             rows.append([by_column.get(column, "") for column in range(len(sheet.header))])
-    text = read_text(path)[0] if before else ""
-    if not text.strip():
+    if not text:
         write_atomically(path, to_csv([sheet.header, *rows], encoding=sheet.encoding))
     elif rows:
         added = "\r\n" * (text[-1] not in "\r\n") + to_csv(rows, sheet.separator).decode()

@@ -144,7 +144,7 @@ def enrol(students: list[Student], sheet: Sheet) -> list[Student]:
     # Somebody in two sections is listed twice.
     people = list({(it.name, it.ids, it.platform_id): it for it in people_in(sheet, platform)}.values())
     if not people:
-        return students
+        raise UsageError(f"{sheet.path} lists no students.")
     matches = match(sheet, platform, people, students)
     if not matches.students:
         raise UsageError(

@@ -116,9 +116,11 @@ class _Run:
                     f"an earlier run had {option} {path}, which is gone. "
                     f"Give its new place, or {option} {os.devnull} to do without."
                 )
-            if path != os.devnull:
-                self._say(f"using {option} {path}, as before")
-        return Remembered(marks=marks or earlier.marks, roster=listed or earlier.roster)
+            self._say(f"using {option} {path}, as before")
+        return Remembered(
+            marks=tuple(path for path in marks or earlier.marks if path != os.devnull),
+            roster=None if listed == os.devnull else listed or earlier.roster,
+        )
 
     def complete(self) -> Outcome:
         request, store = self._request, self._store

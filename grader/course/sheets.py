@@ -17,7 +17,7 @@ MAX_BYTES = 32 << 20
 MAX_TITLE_ROWS = 20
 SEPARATORS = ",;\t|"
 WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-NUMBER = re.compile(r"[-+]?(\d{1,9}([.,]\d*)?|[.,]\d+)", re.ASCII)
+NUMBER = re.compile(r"[-+]?(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?", re.ASCII)
 FORMULA = re.compile(r"\s*[=+@-].", re.DOTALL)
 
 
@@ -111,7 +111,7 @@ def read_sheet(path: Path, is_header: Callable[[set[str]], bool]) -> Sheet | Non
         if "".join(row.cells[width:]).strip():
             problem = f"the row is longer than the header. Put quotes around a cell that holds {separator!r}."
             raise sheet.error(row, problem)
-        if "".join(row.cells).strip() and row.cells != header.cells:
+        if heading("".join(row.cells)) and row.cells != header.cells:
             sheet.rows.append(Row(row.line, (row.cells + [""] * width)[:width]))
     return sheet
 

@@ -76,9 +76,10 @@ def new_id(text: str, taken: set[str]) -> str:
 
 
 def id_key(text: str) -> str:
-    """Without the leading zeros that a spreadsheet drops."""
+    """The same after a program has taken it for a number, and dropped its zeros or added `.0`."""
     key = unicodedata.normalize("NFC", text).strip().casefold()
-    return (key.lstrip("0") or "0") if key.isdecimal() else key
+    number = key.removesuffix(".0")
+    return (number.lstrip("0") or "0") if number.isdecimal() else key
 
 
 def id_keys(student: Student) -> Iterator[str]:

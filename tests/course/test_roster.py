@@ -56,7 +56,7 @@ def test_names_match_only_beyond_doubt(tmp_path):
 
 
 def test_each_member_of_a_group_is_a_student_even_without_the_leading_zeros(tmp_path):
-    everyone = enrolled(tmp_path, gradescope_pair(tmp_path), "SID\n417\n3141\n")
+    everyone = enrolled(tmp_path, gradescope_pair(tmp_path), "SID\n417\n3141.0\n")
     assert everyone == [("00417", "Ann Lee", ""), ("3141", "Bo Díaz", "")]
 
 
@@ -70,6 +70,7 @@ def test_clones_are_found_by_username_or_address(tmp_path):
     ("text", "said"),
     [
         ("id\n1\n2\n", "nobody in"),
+        ("", "lists no students"),
         ("a,b\nann,1\n", "no column headed"),
         ("id,username\nann,bo\n", ":2: this row fits both"),
         ("id,username\nann,x\nann,y\n", ":3: this row and line 2"),
