@@ -29,6 +29,8 @@ class Judge:
 
     def __init__(self, assignment: Assignment, options: Options) -> None:
         self.assignment, self.options = assignment, options
+        if assignment.pack and assignment.pack.seed != options.seed:
+            raise UsageError("a pack holds the cases of one seed only, so leave --seed out")
         self.machine = Machine(options)
         with self._blaming_the_spec():
             self.plan = {group.name: self._cases(group) for group in assignment.spec.groups}
@@ -42,6 +44,8 @@ class Judge:
         self.machine.close()
 
     def left_out(self, group: Group) -> Unchecked | None:
+        if self.assignment.pack and group.name in self.assignment.pack.withheld:
+            return "hidden" if group.hidden else "opt-in" if group.opt_in else "gpu-only"
         if group.hidden and self.options.secret is None:
             return "hidden"
         if group.opt_in and not self.options.slow:
@@ -71,10 +75,12 @@ class Judge:
 
     @cached_property
     def samples(self) -> "Samples":
+        from grader.judge.packed import PackedSamples
         from grader.judge.reference import References
         from grader.judge.samples import Samples
 
-        return Samples(self.assignment, References(self.assignment, self.machine))
+        source = PackedSamples if self.assignment.pack else Samples
+        return source(self.assignment, References(self.assignment, self.machine))
 
     def prepare(self) -> None:
         """Makes all the test data now, so that a class's workers find it ready."""

@@ -164,6 +164,8 @@ class Marking:
         reasons = (entry.outcome.unchecked for entry in entries if entry.outcome.verdict == "unchecked")
         unchecked = (group and self._judge.left_out(group)) or next(reasons, None)
         note = NOTES[unchecked] if unchecked else ""
+        if self._judge.assignment.pack and unchecked in ("gpu-only", "opt-in"):
+            note = "It runs only when the instructor grades."
         return GroupResult(
             name,
             tuple(_case_result(entry, order) for entry in entries),

@@ -7,6 +7,19 @@ from grader.cache import digest
 from grader.spec.models import Part, Reference, Spec
 
 
+class Pack(Struct, frozen=True):
+    path: str
+    grader: str
+    """The version that made it."""
+    seed: int
+    secret: int | None
+    """Only an autograder's pack has hidden cases."""
+    withheld: tuple[str, ...]
+    """The groups whose cases it lacks."""
+    cases: dict[str, dict[str, tuple[str, int]]]
+    """For each case, the checksum and the size of each file of its sample."""
+
+
 class Assignment(Struct, frozen=True):
     name: str
     location: str
@@ -18,8 +31,8 @@ class Assignment(Struct, frozen=True):
     """With the spec's top-level defaults filled in."""
     files: dict[str, bytes]
     """Every file that the spec points to, by its path relative to the spec. Examples are left out."""
-    pack: str | None = None
-    """The student pack that holds its cases and expected outputs, in place of a reference."""
+    pack: Pack | None = None
+    """Where its inputs and expected outputs come from, if it has no reference."""
 
     def part_name(self, chosen: str | None) -> str:
         return next(iter(self.parts)) if chosen is None else chosen
@@ -43,7 +56,7 @@ class Assignment(Struct, frozen=True):
             groups=[replace(group, points=0.0, credit="all") for group in self.spec.groups],
             questions=[replace(question, points=0.0) for question in self.spec.questions],
         )
-        return digest(unscored, self.files)
+        return digest(unscored, self.files, self.pack and (self.parts, self.pack.cases))
 
 
 def reference_of(part: Part) -> Reference | None:

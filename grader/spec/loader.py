@@ -7,6 +7,7 @@ from grader.errors import UsageError
 from grader.spec.assignment import Assignment, reference_of
 from grader.spec.document import Document
 from grader.spec.models import Part, Spec
+from grader.spec.pack import is_pack, load_pack
 from grader.spec.part_rules import check_part, demand, one_of
 from grader.spec.parts import leaves, resolve_parts
 from grader.spec.problems import KeyPath, SpecProblem, suggest
@@ -45,6 +46,8 @@ def find_spec(location: str) -> Path:
 
 
 def load_assignment(location: str) -> Assignment:
+    if is_pack(Path(location)):
+        return load_pack(location)
     path = find_spec(location)
     document = Document(str(path), path.read_bytes())
     spec = document.convert(Spec)

@@ -1,0 +1,1 @@
+"""The autograder zip: `bundle` makes it, and `run` is what it runs."""
