@@ -40,7 +40,7 @@ class References:
     def __init__(self, assignment: Assignment, machine: Machine) -> None:
         self._assignment, self._machine = assignment, machine
         self.identity = cache(self._identity)
-        self._code = cache(self._start_code)
+        self.code = cache(self._start_code)
 
     def _identity(self, name: str) -> str:
         part = self._assignment.parts[name]
@@ -83,7 +83,7 @@ class References:
         return {name: float(np.abs(it).max(initial=0, where=np.isfinite(it))) for name, it in floats.items()}
 
     def _execute(self, case: Case, start: Mapping[str, Values]) -> Execution:
-        part, code = self._code(case.part)
+        part, code = self.code(case.part)
         used = {name: value for name, value in case.defines.items() if self._mentions(case.part, name)}
         runnable = code.runnable(case.part, used)
         _demand_clean(runnable.build.findings, "")
@@ -104,7 +104,7 @@ class References:
 
     def _mentions(self, name: str, define: str) -> bool:
         """Saves a build for each value of a define that the reference never looks at."""
-        part, code = self._code(name)
+        part, code = self.code(name)
         texts = [*code.selections[name].sources.values(), *self._assignment.files_in(part.provided).values()]
         return any(define.encode() in text for text in [*texts, str(part.kernel).encode()])
 
