@@ -8,24 +8,24 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from grader.build.diagnostics import overridden_defines
+from grader.build.lenient import Compilation, lenient_flags
 from grader.build.records import Build, Recipe
 from grader.build.toolchain import PROVIDED, Toolchain, include_flags
-from grader.build.workshop import Command, Pending, RunningStep, Step, Workshop
+from grader.build.workshop import Command, Pending, Step, Workshop
 
 UNIT = "grader-unit"
 
 
 class _PendingKernel(Struct):
     recipe: Recipe
-    running: RunningStep
+    compilation: Compilation
 
     def result(self) -> Build:
-        product = self.running.product()
-        if product.failure:
-            return Build((product.failure,))
+        product = self.compilation.product()
+        if failure := self.compilation.failure():
+            return Build((failure,))
         return Build(
-            tuple(overridden_defines(product.output, self.recipe.defines, self.recipe.sources)),
+            tuple(self.compilation.warnings()),
             ptx=(str(product.ptx),),
             gpu_binary=str(product.folder / f"{UNIT}.fatbin") if self.recipe.gpu_arch else None,
         )
@@ -34,9 +34,14 @@ class _PendingKernel(Struct):
 def start_kernel_build(workshop: Workshop, recipe: Recipe, kernel: str = "") -> Pending:
     """One compilation gives both the emulator's PTX and, through PyCUDA, the GPU's module."""
     instance = kernel if "<" in kernel else ""
-    command = partial(_command, workshop.toolchain, recipe, instance)
     keep = ("*.ptx", f"{UNIT}.fatbin") if recipe.gpu_arch else ("*.ptx",)
-    return _PendingKernel(recipe, workshop.start(Step(("kernel", instance), recipe, command, keep)))
+
+    def step_for(recipe: Recipe) -> Step:
+        return Step(
+            ("kernel", instance), recipe, partial(_command, workshop.toolchain, recipe, instance), keep
+        )
+
+    return _PendingKernel(recipe, Compilation(workshop, recipe, step_for))
 
 
 def _command(toolchain: Toolchain, recipe: Recipe, instance: str, scratch: Path) -> Command:
@@ -44,7 +49,13 @@ def _command(toolchain: Toolchain, recipe: Recipe, instance: str, scratch: Path)
     source = "".join(f'#include "{scratch / unit}"\n' for unit in recipe.units)
     if instance:
         source += f"void* grader_instance() {{ return (void*){instance}; }}\n"
-    flags = [*toolchain.flags(recipe), *include_flags(scratch), "--keep", f"--keep-dir={scratch}"]
+    flags = [
+        *toolchain.flags(recipe),
+        *include_flags(scratch),
+        *lenient_flags(scratch),
+        "--keep",
+        f"--keep-dir={scratch}",
+    ]
     if recipe.gpu_arch:
         return _pycuda_compiler(source, toolchain.nvcc, flags, scratch / f"{UNIT}.fatbin")
     # Beside the student's files it would count as one of them.

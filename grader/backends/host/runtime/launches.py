@@ -1,0 +1,267 @@
+"""Registering kernels and variables, and launching."""
+
+import math
+import re
+import struct
+
+import numpy as np
+from msgspec.structs import replace
+
+from grader.backends.emulator import Outcome
+from grader.backends.emulator.ptx import Function
+from grader.backends.host.channel import Garbled
+from grader.backends.host.places import Frames, mark
+from grader.backends.host.runtime import copies, queries
+from grader.backends.host.runtime.codes import Failed, Refused, Status
+from grader.backends.host.runtime.memory import NEAR_BYTES
+from grader.backends.host.runtime.state import Configuration, Kernel, Runtime
+from grader.backends.host.runtime.table import Handle, Int, Pointer, Size, api
+from grader.build.signature import demangle, split_declaration
+from grader.build.toolchain import EMULATED_CAPABILITY
+from grader.counters import Dim3
+from grader.findings import Finding, Site
+
+MAX_DYNAMIC_SHARED = 8
+"""Its number in `cudaFuncAttribute`."""
+INSTRUCTIONS_PER_MILLISECOND = 1e8
+LAUNCH_MILLISECONDS = 0.005
+MOST_NESTED_LAUNCHES = 1000
+MOST_REGISTERED = 100_000
+PRINTF_BUFFER_BYTES = 8 << 20
+REGISTERS = 32
+"""What a kernel is said to need. Only ptxas knows, and any block fits with this many."""
+
+
+class KernelStopped(Exception):
+    """On a GPU the context would be lost, so the program has nothing more to show."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+
+@api("__cudaRegisterFatBinary")
+def register_module(runtime: Runtime) -> int:
+    """Units register in the order in which they were linked, which is that of their PTX."""
+    runtime.modules += 1
+    return runtime.modules
+
+
+@api("__cudaInitModule")
+def initialise_module(runtime: Runtime) -> int:
+    return 1
+
+
+@api("__cudaRegisterFunction")
+def register_kernel(runtime: Runtime, handle: Handle, stub: Pointer, name: Pointer) -> None:
+    runtime.kernels.setdefault(stub, Kernel(_module(runtime, handle), runtime.load_name(name)))
+
+
+@api("__cudaRegisterVar")
+def register_variable(runtime: Runtime, handle: Handle, shadow: Pointer, name: Pointer) -> None:
+    runtime.symbols[shadow] = _module(runtime, handle), runtime.load_name(name)
+
+
+@api("__cudaRegisterManagedVar")
+def register_managed_variable(runtime: Runtime, handle: Handle, out: Pointer, name: Pointer) -> None:
+    device_side = copies.variable(runtime, _module(runtime, handle), runtime.load_name(name))
+    if device_side is None or any(device_side is known for _, known in runtime.mirrors):
+        raise Garbled
+    if not runtime.memory.arena_has_room(device_side.bytes.size):
+        runtime.give_up("so large a __managed__ variable")
+    host_side = runtime.memory.allocate("managed", device_side.bytes.size, (), name=device_side.name)
+    host_side.bytes[:] = device_side.bytes
+    runtime.mirrors.append((host_side, device_side))
+    runtime.store(out, "Q", host_side.address)
+
+
+def _module(runtime: Runtime, handle: int) -> int:
+    if (
+        not 1 <= handle <= runtime.hardware.modules
+        or len(runtime.kernels) + len(runtime.symbols) > MOST_REGISTERED
+    ):
+        raise Garbled
+    return handle - 1
+
+
+@api("__cudaGetKernel")
+def get_kernel(runtime: Runtime, out: Pointer, stub: Pointer) -> None:
+    runtime.store(out, "Q", stub)
+
+
+@api("__cudaPushCallConfiguration")
+def push_configuration(runtime: Runtime) -> None:
+    if len(runtime.configurations) > MOST_NESTED_LAUNCHES:
+        raise Garbled
+    runtime.configurations.append(Configuration(runtime.call.words[:8], runtime.call.frames))
+
+
+@api("__cudaPopCallConfiguration")
+def pop_configuration(
+    runtime: Runtime, grid: Pointer, block: Pointer, shared: Pointer, stream: Pointer
+) -> None:
+    if not runtime.configurations:
+        raise Failed(
+            "a kernel was called like a function, without <<< >>>", Status.cudaErrorInvalidConfiguration
+        )
+    configuration = runtime.configurations.pop()
+    extents = [word & 0xFFFFFFFF for word in configuration.words[:6]]
+    runtime.store(grid, "3I", *extents[:3])
+    runtime.store(block, "3I", *extents[3:])
+    runtime.store(shared, "Q", configuration.words[6])
+    runtime.store(stream, "Q", configuration.words[7])
+    # From here on the stack passes through nvcc's stub, which has the line of the kernel's definition.
+    runtime.launch_site = configuration.frames
+
+
+@api("cudaLaunchKernel")
+def launch(runtime: Runtime, stub: Pointer, arguments: Pointer) -> None:
+    gx, gy, gz, bx, by, bz, shared, stream_handle = runtime.call.words[2:10]
+    grid, block = (gx, gy, gz), (bx, by, bz)
+    site, runtime.launch_site = runtime.launch_site or runtime.call.frames, ()
+    kernel, stream = _kernel(runtime, stub), runtime.stream(stream_handle)
+    name = split_declaration(demangle(kernel.symbol))[0]
+    if refusal := _refusal(runtime, kernel, grid, block, shared):
+        message = f"{name}<<<{_show(grid)}, {_show(block)}>>> was refused, so it did not run: {refusal}"
+        hint = "A launch reports nothing by itself. cudaGetLastError after it would have said so."
+        raise Refused(Finding("launch-error", message, file=mark(site), hint=hint))
+
+    parameters = _parameters(runtime, kernel, arguments)
+    runtime.provenance.recognise()
+    visible = [region for region in runtime.memory.live.values() if region.is_shared and region.allocation]
+    before = [region.bytes.copy() for region in visible]
+    outcome = _run(runtime, kernel, grid, block, shared, parameters)
+    for found in outcome.findings:
+        if found.kind == "out-of-bounds":
+            found = _host_pointer(runtime, kernel, found, parameters, site) or found
+        runtime.report(found)
+    if not outcome.finished:
+        raise KernelStopped(outcome)
+    work = runtime.order.add(stream, site, name)
+    work.width = 8 if outcome.record and outcome.record.totals.double_flops else 4
+    for region, earlier in zip(visible, before, strict=True):
+        runtime.hide(work, region, earlier)
+
+
+def _run(
+    runtime: Runtime, kernel: Kernel, grid: Dim3, block: Dim3, shared: int, parameters: bytes
+) -> Outcome:
+    for host_side, device_side in runtime.mirrors:
+        runtime.hardware.write(device_side.address, 0, host_side.bytes)
+    before = [device_side.bytes.copy() for _, device_side in runtime.mirrors]
+    outcome = runtime.hardware.launch(kernel.module, kernel.symbol, grid, block, shared, parameters)
+    for (host_side, device_side), earlier in zip(runtime.mirrors, before, strict=True):
+        np.copyto(host_side.bytes, device_side.bytes, where=device_side.bytes != earlier)
+    runtime.printed += outcome.printed[: PRINTF_BUFFER_BYTES - len(runtime.printed)]
+    if outcome.record:
+        runtime.launches.append(outcome.record)
+        runtime.milliseconds += outcome.record.totals.instructions / INSTRUCTIONS_PER_MILLISECOND
+    runtime.milliseconds += LAUNCH_MILLISECONDS
+    return outcome
+
+
+def _kernel(runtime: Runtime, stub: int) -> Kernel:
+    kernel = runtime.kernels.get(stub)
+    if kernel is None or kernel.symbol not in runtime.hardware.kernels(kernel.module):
+        raise Failed("the function is not a kernel", Status.cudaErrorInvalidResourceHandle)
+    return kernel
+
+
+def _function(runtime: Runtime, kernel: Kernel) -> Function:
+    return runtime.hardware.kernels(kernel.module)[kernel.symbol]
+
+
+def _most_threads(function: Function) -> int:
+    return min(math.prod(function.directives.get("maxntid", (queries.BLOCK_THREADS,))), queries.BLOCK_THREADS)
+
+
+def _most_dynamic_shared(runtime: Runtime, kernel: Kernel) -> int:
+    if kernel.dynamic_limit is not None:
+        return kernel.dynamic_limit
+    return queries.SHARED_BYTES - runtime.hardware.static_shared_bytes(kernel.module, kernel.symbol)
+
+
+def _refusal(runtime: Runtime, kernel: Kernel, grid: Dim3, block: Dim3, shared: int) -> str | None:
+    for what, extents, limits in (
+        ("grid", grid, queries.GRID_LIMITS),
+        ("block", block, queries.BLOCK_LIMITS),
+    ):
+        if 0 in extents:
+            return f"the {what} is empty"
+        for axis, extent, limit in zip("xyz", extents, limits, strict=True):
+            if extent > limit:
+                return f"a {what} may be at most {limit} in {axis}"
+    if math.prod(block) > (most := _most_threads(_function(runtime, kernel))):
+        return f"a block has {math.prod(block)} threads, and may have {most}"
+    if shared > (most := _most_dynamic_shared(runtime, kernel)):
+        return f"it asks for {shared} bytes of dynamic shared memory, and may have {most}"
+    return None
+
+
+def _show(extents: Dim3) -> str:
+    return str(extents[0]) if extents[1:] == (1, 1) else f"({extents[0]},{extents[1]},{extents[2]})"
+
+
+def _parameters(runtime: Runtime, kernel: Kernel, arguments: int) -> bytes:
+    declared = _function(runtime, kernel).parameters
+    addresses = runtime.load(arguments, 8 * len(declared)).view("u8").tolist()
+    block = bytearray()
+    for parameter, address in zip(declared, addresses, strict=True):
+        block += bytes(-len(block) % parameter.align) + runtime.load(address, parameter.size).tobytes()
+    return bytes(block)
+
+
+def _host_pointer(
+    runtime: Runtime, kernel: Kernel, found: Finding, parameters: bytes, site: Frames
+) -> Finding | None:
+    """The likely cause of an access that belongs to no allocation."""
+    stray = re.search(r"0x([0-9a-f]{6,})", found.message)
+    words = struct.unpack_from(f"{len(parameters) // 8}Q", parameters)
+    below = [word for word in words if stray and 0 <= int(stray[1], 16) - word < NEAR_BYTES]
+    if not below or not runtime.channel.is_readable(pointer := max(below)):
+        return None
+    region = runtime.memory.near(pointer)
+    if region and region.space != "host":
+        return None
+    name = split_declaration(demangle(kernel.symbol))[0]
+    which = f" ({region.name})" if region else ""
+    return replace(
+        found,
+        message=f"{name} was given a pointer to host memory{which}, and used it",
+        hint="A kernel can reach only memory from cudaMalloc and its relatives.",
+        sites=(*found.sites, Site(mark(site), 0, "launched here")),
+        topic="host pointer",
+    )
+
+
+@api("cudaFuncSetAttribute")
+def set_attribute(runtime: Runtime, stub: Pointer, attribute: Int, value: Int) -> None:
+    kernel = _kernel(runtime, stub)
+    if attribute == MAX_DYNAMIC_SHARED:
+        most = queries.OPT_IN_SHARED_BYTES - runtime.hardware.static_shared_bytes(
+            kernel.module, kernel.symbol
+        )
+        if not 0 <= value <= most:
+            raise Failed(f"{value} bytes of dynamic shared memory is more than the {most} that there are")
+        kernel.dynamic_limit = value
+
+
+@api("cudaFuncGetAttributes")
+def get_attributes(runtime: Runtime, out: Pointer, stub: Pointer) -> None:
+    kernel = _kernel(runtime, stub)
+    sizes = runtime.hardware.static_shared_bytes(kernel.module, kernel.symbol), 0, 0
+    versions = EMULATED_CAPABILITY, EMULATED_CAPABILITY
+    threads, dynamic = _most_threads(_function(runtime, kernel)), _most_dynamic_shared(runtime, kernel)
+    runtime.store(out, "3Q7i", *sizes, threads, REGISTERS, *versions, 0, dynamic, -1)
+
+
+@api(
+    "cudaOccupancyMaxActiveBlocksPerMultiprocessor", "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags"
+)
+def get_occupancy(runtime: Runtime, out: Pointer, stub: Pointer, threads: Int, dynamic: Size) -> None:
+    kernel = _kernel(runtime, stub)
+    if threads <= 0:
+        raise Failed("a block needs at least one thread")
+    shared = dynamic + runtime.hardware.static_shared_bytes(kernel.module, kernel.symbol)
+    by_threads = queries.PROCESSOR_THREADS // (threads + -threads % 32)
+    by_memory = queries.PROCESSOR_SHARED_BYTES // max(shared, 1)
+    runtime.store(out, "i", min(by_threads, by_memory, queries.PROCESSOR_BLOCKS))

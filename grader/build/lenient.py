@@ -1,0 +1,110 @@
+"""Compiles code that was right for the compiler and the course of its day."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader.build import libraries
+from grader.build.diagnostics import overridden_defines
+from grader.build.records import Recipe
+from grader.build.toolchain import PROVIDED
+from grader.build.workshop import Product, Step, Workshop
+from grader.findings import Finding
+
+EXTRAS = ".grader"
+OLDER_STANDARD = "-std=c++14"
+
+_MEETS_NEWER_LIBRARY = re.compile(r"ambiguous|more than one instance|^in (?:numeric|\w+\.h):|C\+\+17")
+_REMOVED_PROPERTY = re.compile(r'class "cudaDeviceProp" has no member "(\w+)"')
+# Programs only print these members, which CUDA 13 removed. Each is read from a flag that is still there.
+_SPARE_PROPERTIES = {
+    "clockRate": "streamPrioritiesSupported",
+    "memoryClockRate": "globalL1CacheSupported",
+    "deviceOverlap": "localL1CacheSupported",
+    "kernelExecTimeoutEnabled": "tccDriver",
+    "computeMode": "isMultiGpuBoard",
+}
+
+
+def lenient_flags(scratch: Path) -> list[str]:
+    """For nvcc, in a step that `Compilation` started."""
+    extras = scratch / PROVIDED / EXTRAS
+    return [f"-isystem={extras}", f"-include={extras}/removed.h"]
+
+
+class Compilation:
+    """Starts at once. A failure with a known remedy gets another try."""
+
+    def __init__(self, workshop: Workshop, recipe: Recipe, step_for: Callable[[Recipe], Step]) -> None:
+        self._workshop, self._step_for = workshop, step_for
+        self._asked = self._used = replace(recipe, provided=recipe.provided | _extra_headers())
+        self._first = workshop.start(step_for(self._asked))
+        self._product: Product | None = None
+
+    def product(self) -> Product:
+        if self._product is None:
+            self._product = product = self._first.product()
+            while product.failure and (remedied := next(self._remedies(product), None)):
+                self._used = remedied
+                product = self._workshop.start(self._step_for(remedied)).product()
+                # The older standard is a guess, and its complaints would only confuse.
+                if not product.failure or OLDER_STANDARD not in remedied.flags:
+                    self._product = product
+        return self._product
+
+    def failure(self) -> Finding | None:
+        failure = self.product().failure
+        if failure is None:
+            return None
+        library = libraries.library_in(failure, self._asked.sources.values())
+        feature = library.title if library else libraries.unbuildable_feature(failure)
+        return libraries.unsupported(feature, failure.file, failure.line) if feature else failure
+
+    def warnings(self) -> list[Finding]:
+        """Where the code keeps a value of its own for one of the grader's macros."""
+        output, sources = self.product().output, self._asked.sources
+        dropped = [name for name in self._asked.defines if name not in self._used.defines]
+        declared = (
+            f'{file}:{line}: warning: "{name}" redefined'
+            for name in dropped
+            for file, line in _declarations(name, sources)
+        )
+        return overridden_defines("\n".join([output, *declared]), self._asked.defines, sources)
+
+    def _remedies(self, product: Product) -> Iterator[Recipe]:
+        assert product.failure
+        recipe = self._used
+        # A macro turns `const int BLOCK_SIZE = 16;` into a syntax error.
+        kept = {name: it for name, it in recipe.defines.items() if not _breaks(name, product.failure, recipe)}
+        if kept != recipe.defines:
+            yield replace(recipe, defines=kept)
+        removed = sorted(_SPARE_PROPERTIES.keys() & _REMOVED_PROPERTY.findall(product.output))
+        more = [f"-D{name}={_SPARE_PROPERTIES[name]}" for name in removed]
+        toolkit = libraries.system_toolkit(self._workshop.toolchain)
+        if toolkit and libraries.library_in(product.failure, recipe.sources.values()):
+            more.append(f"-isystem={toolkit}/include")
+        if _MEETS_NEWER_LIBRARY.search(product.failure.message) and "std=" not in " ".join(recipe.flags):
+            more.append(OLDER_STANDARD)
+        if new := [flag for flag in more if flag not in recipe.flags]:
+            yield replace(recipe, flags=(*recipe.flags, *new))
+
+
+def _declarations(name: str, sources: dict[str, bytes]) -> Iterator[tuple[str, int]]:
+    typed = r"(?:int|unsigned|long|short|auto|const|\w+_t)\s+"
+    pattern = re.compile(rf"\b(?:{typed}{name}\b|{name}\s*=(?!=))".encode())
+    for file, text in sources.items():
+        lines = enumerate(text.split(b"\n"), 1)
+        yield from ((file, at) for at, line in lines if pattern.search(line.partition(b"//")[0][:500]))
+
+
+def _breaks(name: str, failure: Finding, recipe: Recipe) -> bool:
+    return (failure.file, failure.line) in _declarations(name, recipe.sources)
+
+
+@cache
+def _extra_headers() -> dict[str, bytes]:
+    headers = libraries.empty_headers() | {"removed.h": Path(__file__).with_name("removed.h").read_bytes()}
+    return {f"{EXTRAS}/{name}": text for name, text in headers.items()}
