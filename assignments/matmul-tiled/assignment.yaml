@@ -73,7 +73,7 @@ groups:
   - name: Tiling
     points: 10
     part: wrapper
-    shapes: [{rows: 96, inner: 96, cols: 96}]
+    shapes: [{rows: 176, inner: 176, cols: 176}] # Large enough that padding the matrices adds little.
     require:
       - *on_device
       # Twice what square tiles as wide as the block need, which leaves room for oblong ones.

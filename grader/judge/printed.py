@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 import msgspec
 import numpy as np
@@ -50,12 +49,14 @@ def _pieces(text: bytes) -> Iterator[bytes]:
 
 def _plain_numbers(piece: bytes) -> Values | None:
     """A JSON parser reads 17 digits several times faster than float() does."""
-    listed = piece.translate(_TO_COMMAS)
-    while b",," in listed:
-        listed = listed.replace(b",,", b",")
-    with suppress(msgspec.DecodeError):
-        return np.array(_FLOATS.decode(b"[%b]" % listed.strip(b",")), np.float64)
-    return None
+    listed = np.frombuffer(b"," + piece.translate(_TO_COMMAS).rstrip(b","), np.uint8)
+    is_comma = listed == ord(",")
+    repeats = is_comma[1:] & is_comma[:-1]
+    try:
+        numbers = _FLOATS.decode(b"[%b]" % (listed[1:][~repeats] if repeats.any() else listed[1:]).data)
+    except msgspec.DecodeError:
+        return None
+    return np.fromiter(numbers, np.float64, len(numbers))
 
 
 def _numbers_among_words(piece: bytes, noise: Sequence[re.Pattern[bytes]]) -> Values:
