@@ -1,4 +1,4 @@
-"""Writes packs. What goes in is listed here, so a file that the spec points to stays out unless it is named."""
+"""Writes packs. Of the files that a spec points to, only the kinds that are named here go in."""
 
 import io
 import os

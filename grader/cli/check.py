@@ -15,6 +15,7 @@ from grader.cli.options import (
     own_code_sandbox,
     say,
 )
+from grader.errors import ExitStatus
 
 
 def check(
@@ -36,6 +37,7 @@ def check(
     slow: SlowOption = False,
     timings: TimingsOption = True,
     pinned_managed: PinnedManagedOption = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Check again whenever a file is saved.")] = False,
 ) -> None:
     """Check one submission, and write its report."""
     from grader.intake import read_submission
@@ -52,19 +54,27 @@ def check(
         pinned_managed=pinned_managed,
         only=case,
     )
-    with Judge(load_assignment(assignment), options) as judge:
-        for notice in judge.machine.notices:
-            say(notice)
-        result = judge.grade(read_submission(submission))
 
-    from grader.report import files, github, terminal
-    from grader.report import junit as junit_report
-    from grader.result.scoring import exit_status
+    def check_once() -> ExitStatus:
+        with Judge(load_assignment(assignment), options) as judge:
+            for notice in judge.machine.notices:
+                say(notice)
+            result = judge.grade(read_submission(submission))
 
-    report = files.write_result(result, out, str(submission))
-    if junit:
-        junit.parent.mkdir(parents=True, exist_ok=True)
-        files.write_atomically(junit, junit_report.render(result).encode())
-    terminal.print_result(result, report, str(submission))
-    github.publish(result, submission)
-    raise typer.Exit(exit_status(result, min_score, strict))
+        from grader.report import files, github, terminal
+        from grader.report import junit as junit_report
+        from grader.result.scoring import exit_status
+
+        report = files.write_result(result, out, str(submission))
+        if junit:
+            files.write_atomically(junit, junit_report.render(result).encode())
+        terminal.print_result(result, report, str(submission))
+        github.publish(result, submission)
+        return exit_status(result, min_score, strict)
+
+    if not watch:
+        raise typer.Exit(check_once())
+    from grader.cli import watching
+
+    load_assignment(assignment)  # A wrong call ends at once.
+    raise typer.Exit(watching.watch([submission, Path(assignment)], check_once))

@@ -1,7 +1,7 @@
 """A pack: an assignment with ready-made cases in place of its reference.
 
-It is a zip, or the folder that the zip unpacks to. The grader reads only `cases/`. The handout and the starter
-beside it are copies for the student, who may edit them.
+It is a zip, or the folder that the zip unpacks to. The grader reads only `cases/`. The handout and the
+starter beside it are copies for the student, who may edit them.
 """
 
 import zipfile
@@ -57,8 +57,8 @@ def load_pack(location: str) -> Assignment:
         manifest = msgspec.json.decode(read(MANIFEST, MAX_MANIFEST_BYTES), type=Manifest)
         if manifest.format != FORMAT or _numbers(manifest.grader) > _numbers(__version__):
             raise UsageError(
-                f"{path} has pack format {manifest.format} and needs version {manifest.grader} of the grader, "
-                f"but this is version {__version__}. Fix: install {manifest.grader}"
+                f"{path} has pack format {manifest.format} and needs version {manifest.grader} of the "
+                f"grader, but this is version {__version__}. Fix: install {manifest.grader}"
             )
         if digest(bytes(manifest.assignment)) != manifest.checksum:
             raise ValueError("its contents have changed")
@@ -90,9 +90,7 @@ def members(path: Path) -> Iterator[Callable[[str, int], bytes]]:
             # Zipped again by a student, it lies inside a folder.
             found = [name for name in archive.namelist() if f"/{name}".endswith(f"/{FOLDER}/{MANIFEST}")]
             if len(found) != 1:
-                raise UsageError(
-                    f"{path} is not a pack from `grader pack`. Give the assignment first, then the submission."
-                )
+                raise UsageError(f"{path} is not a pack. Give the assignment first, then the submission.")
             if any(it.compress_type > zipfile.ZIP_DEFLATED for it in archive.infolist()):
                 raise ValueError("it is not compressed with Deflate")  # Others ignore a limit on size.
             yield partial(_read, lambda name: archive.open(found[0].removesuffix(MANIFEST) + name))

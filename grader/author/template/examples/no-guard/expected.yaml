@@ -1,0 +1,2 @@
+score: 80
+errors: [out-of-bounds]

@@ -1,0 +1,5 @@
+// Plain, and more precise than it needs to be.
+__global__ void saxpy(float a, const float* x, float* y, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] = double(a) * x[i] + y[i];
+}

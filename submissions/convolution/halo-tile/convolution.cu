@@ -1,0 +1,20 @@
+// A block copies its tile and the halo around it into shared memory, with zeros outside the image.
+__constant__ float mask[2 * RADIUS + 1][2 * RADIUS + 1];
+
+__global__ void convolve(const float* image, float* result, int height, int width) {
+    constexpr int SIDE = BLOCK_SIZE + 2 * RADIUS;
+    __shared__ float tile[SIDE][SIDE];
+    int top = blockIdx.y * BLOCK_SIZE, left = blockIdx.x * BLOCK_SIZE, ty = threadIdx.y, tx = threadIdx.x;
+    for (int i = ty; i < SIDE; i += BLOCK_SIZE) {
+        for (int j = tx; j < SIDE; j += BLOCK_SIZE) {
+            int y = top + i - RADIUS, x = left + j - RADIUS;
+            tile[i][j] = y >= 0 && y < height && x >= 0 && x < width ? image[y * width + x] : 0.0f;
+        }
+    }
+    __syncthreads();
+    float sum = 0.0f;
+    for (int i = 0; i <= 2 * RADIUS; ++i) {
+        for (int j = 0; j <= 2 * RADIUS; ++j) sum += mask[i][j] * tile[ty + i][tx + j];
+    }
+    if (top + ty < height && left + tx < width) result[(top + ty) * width + left + tx] = sum;
+}

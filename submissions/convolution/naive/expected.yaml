@@ -1,0 +1,2 @@
+score: 75
+errors: [requirement]

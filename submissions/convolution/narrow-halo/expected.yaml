@@ -1,0 +1,2 @@
+score: 85
+errors: [uninitialized-read, wrong-output]

@@ -1,0 +1,2 @@
+score: 50
+errors: [uninitialized-read, wrong-output]

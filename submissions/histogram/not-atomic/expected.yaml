@@ -1,0 +1,2 @@
+score: 0
+errors: [race, wrong-output]

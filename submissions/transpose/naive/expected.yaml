@@ -1,0 +1,2 @@
+score: 60
+errors: [requirement]

@@ -1,0 +1,2 @@
+score: 87.5
+errors: [out-of-bounds]
