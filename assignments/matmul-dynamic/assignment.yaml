@@ -107,3 +107,23 @@ questions:
   - name: against_serial
     text: How does it compare with a serial loop on the CPU, and why?
     points: 4
+sweeps:
+  - title: Time against n
+    part: large
+    memory: device
+    x: n
+    values: [2 ** 5, 2 ** 6, 2 ** 7, 2 ** 8, 2 ** 9, 2 ** 10, 2 ** 11, 2 ** 12]
+    slow_values: [2 ** 13, 2 ** 14, 2 ** 15]
+    slow_takes: about five minutes
+    against:
+      - {label: the naive kernel, file: baselines/naive.cu}
+      - {label: the serial loop, file: baselines/serial.cu, memory: host}
+    flops: 2 * n ** 3
+    seconds: 2
+  - title: Block sizes at n = 2048
+    part: large
+    memory: device
+    x: block_dim
+    values: [4, 8, 16, 32]
+    at: {n: 2048}
+    flops: 2 * n ** 3

@@ -125,3 +125,12 @@ questions:
     text: Hand in a PDF with your measured speed-ups at size 256, for blocks of 8 and 16.
     points: 0
     document: ["*.pdf"]
+sweeps:
+  - title: Speed-up at size 256, copies included
+    part: wrapper
+    x: rows
+    values: [64, 128, 256]
+    at: {inner: rows, cols: rows}
+    series: {BLOCK_SIZE: [8, 16]}
+    against: [{label: the CPU, file: baselines/serial.cu}]
+    flops: 2 * rows * inner * cols

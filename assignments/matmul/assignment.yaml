@@ -19,3 +19,10 @@ groups:
   - {name: Multiples of 16, points: 60, shapes: aligned}
   - {name: Any shape, points: 30, shapes: [ragged, edge, random], credit: all}
   - {name: Other block sizes, points: 10, shapes: ragged, defines: {BLOCK_SIZE: [8, 32]}, credit: all}
+sweeps:
+  - title: Time against size
+    x: N
+    values: [128, 256, 512, 1024]
+    at: {M: N, K: N}
+    against: [{label: the naive kernel, file: ../../submissions/matmul/naive/matmul.cu}]
+    flops: 2 * M * N * K

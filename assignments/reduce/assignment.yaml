@@ -111,3 +111,13 @@ questions:
     text: Plot the time of task1 for N = 2^10 .. 2^30, with 1024 threads per block and with one other number.
     points: 5
     document: ["*.pdf", "*.png"]
+sweeps:
+  - title: Time against N, copies included
+    part: reduce
+    x: N
+    values: [2 ** 10, 2 ** 11, 2 ** 12, 2 ** 13, 2 ** 14, 2 ** 15, 2 ** 16, 2 ** 17,
+             2 ** 18, 2 ** 19, 2 ** 20, 2 ** 21, 2 ** 22, 2 ** 23, 2 ** 24]
+    slow_values: [2 ** 25, 2 ** 26, 2 ** 27, 2 ** 28, 2 ** 29, 2 ** 30]
+    slow_takes: about a minute
+    series: {threads_per_block: [256, 1024]}
+    bytes: 4 * N

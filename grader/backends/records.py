@@ -17,6 +17,8 @@ Values = NDArray[Any]
 
 POISON_BYTE = 0xFF
 """Fills unset memory. As any float type it is a NaN that arithmetic carries along."""
+FLUSH_BYTES = 256 << 20
+"""Writing this much displaces all that any GPU's L2 cache holds."""
 
 
 class Scalar(Struct, frozen=True, tag=True):
@@ -85,6 +87,8 @@ class Job(Struct, frozen=True):
     """Emulate with warps in step, invalid and unset reads giving zero, and invalid writes dropped."""
     profile: bool = False
     """Also count loads per element, which costs time and memory."""
+    timed: bool = False
+    """On a GPU: empty the L2 cache first, and measure the call."""
 
 
 class Execution(Struct, frozen=True):
@@ -93,7 +97,7 @@ class Execution(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     """Includes `input-modified`, since only the backend holds the inputs afterwards."""
     outputs: dict[str, np.ndarray] = field(default_factory=dict)
-    """Every array whose role is not `input`. For a program: those of its last call of the watched function."""
+    """Every array whose role is not `input`. For a program: from its last call of the watched function."""
     scalars: dict[str, int | float] = field(default_factory=dict)
     """For a program: the scalar arguments of that call."""
     stdout: bytes = b""
@@ -104,6 +108,8 @@ class Execution(Struct, frozen=True):
     launches: tuple[LaunchRecord, ...] = ()
     """Empty on a GPU, like `host`."""
     host: HostCounts = HostCounts()
+    milliseconds: float | None = None
+    """Of a timed job that finished."""
 
 
 class Backend(Protocol):

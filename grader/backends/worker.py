@@ -41,6 +41,8 @@ class Worker:
         self._keep_fds = keep_fds
         self._live: tuple[Process, socket.socket] | None = None
         self._ready = False
+        self.printed = b""
+        """What the process printed during the last job that it answered."""
 
     def start(self) -> tuple[Process, socket.socket]:
         """Returns at once, so that a slow start can overlap with a build."""
@@ -67,7 +69,7 @@ class Worker:
         reply = self._listen(seconds)
         if not isinstance(reply, Reply):
             return reply
-        process.output()
+        self.printed = process.output()[0]
         if reply.ruined:
             self.stop()
         return reply.execution

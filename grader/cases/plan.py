@@ -41,6 +41,10 @@ class Case(Struct, frozen=True):
         return " ".join(filter(None, [self.part, *shape, self.variant])) or "the only case"
 
     @property
+    def whole_tiles(self) -> bool:
+        return all(size % self.tiles[name] == 0 for name, size in self.shape.items())
+
+    @property
     def size(self) -> tuple[int, bool]:
         """For sorting: at equal sizes, the part's own settings are the simpler."""
         return math.prod(self.shape.values()), bool(self.variant)

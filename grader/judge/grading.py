@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Self
 
 from msgspec.structs import replace
 
 from grader import __version__
 from grader.cases.plan import Case, cases_of, relabel
+from grader.cases.timed import repeats_of, sweep_lines
 from grader.errors import UsageError
 from grader.intake import Submission
 from grader.judge.code import Code
@@ -85,9 +87,16 @@ class Judge:
     def prepare(self) -> None:
         """Makes all the test data now, so that a class's workers find it ready."""
         with self._blaming_the_spec():
-            for cases in self.plan.values():
-                for case in cases:
-                    self.samples.get(case)
+            for case in [*chain.from_iterable(self.plan.values()), *self._timed_cases()]:
+                self.samples.get(case)
+
+    def _timed_cases(self) -> Iterator[Case]:
+        for group in self.assignment.spec.groups:
+            for case in self.plan.get(group.name, []) if group.speed else []:
+                yield from repeats_of(case)
+        for sweep in self.assignment.spec.sweeps if self.machine.gpu and self.options.timings else []:
+            for cases in sweep_lines(self.assignment, sweep, self.options.seed, self.options.slow).values():
+                yield from cases
 
     def start(self, submission: Submission) -> Code:
         """Sets its compilers running."""

@@ -1,11 +1,18 @@
 """The compiler and the backends that one process grades with."""
 
+import math
+from contextlib import AbstractContextManager, nullcontext
+
 from grader.backends.gpu.probe import FIX_DRIVER, INSTALL_PYCUDA, Gpu, find_gpus, pycuda_present
-from grader.backends.records import Backend, Execution, Job, KernelCall
+from grader.backends.gpu.turns import Turns
+from grader.backends.records import Backend, Execution, Job, KernelCall, ProgramCall, arrays_of
 from grader.build.toolchain import find_toolchain
 from grader.build.workshop import Workshop
 from grader.errors import MachineError
 from grader.judge.options import Options
+
+ALONE_FROM_ELEMENTS = 1 << 28
+"""Several cases this large at once would exhaust the GPU's memory."""
 
 
 class Machine:
@@ -16,6 +23,7 @@ class Machine:
         self.gpus = [] if options.backend == "emulator" else self._usable_gpus()
         self.gpu = self.gpus[options.gpu % len(self.gpus)] if self.gpus else None
         self.workshop = Workshop(find_toolchain(self.gpu.driver if self.gpu else None), options.sandbox)
+        self._turns = Turns(self.gpu.bus) if self.gpu else None
         self._backends: dict[tuple[bool, bool], Backend] = {}
 
     def _usable_gpus(self) -> list[Gpu]:
@@ -36,7 +44,15 @@ class Machine:
         return ("emulator", "gpu") if self.gpu else ("emulator",)
 
     def run(self, job: Job, on_gpu: bool) -> Execution:
-        return self.backend(isinstance(job.call, KernelCall), on_gpu).run(job)
+        backend = self.backend(isinstance(job.call, KernelCall), on_gpu)
+        if not on_gpu:
+            return backend.run(job)
+        arrays = [] if isinstance(job.call, ProgramCall) else arrays_of(job.call.arguments)
+        with self.turn(alone=sum(math.prod(array.shape) for array in arrays) > ALONE_FROM_ELEMENTS):
+            return backend.run(job)
+
+    def turn(self, alone: bool = False) -> AbstractContextManager[None]:
+        return self._turns.take(alone) if self._turns else nullcontext()
 
     def backend(self, for_kernels: bool, on_gpu: bool) -> Backend:
         if (for_kernels, on_gpu) not in self._backends:
@@ -60,8 +76,10 @@ class Machine:
 
     def release(self) -> None:
         """Leaves nothing of the code that has run so far."""
-        for backend in self._backends.values():
-            backend.release()
+        for (for_kernels, on_gpu), backend in self._backends.items():
+            # Ending a process with a context is work for the GPU, which must not fall into a timing.
+            with self.turn() if on_gpu and not for_kernels else nullcontext():
+                backend.release()
 
     def close(self) -> None:
         self.workshop.clear()

@@ -8,13 +8,16 @@ from msgspec.structs import replace
 
 from grader import cache
 from grader.cases.plan import Case, case_at
+from grader.findings import Finding, errors
 from grader.intake import Submission
 from grader.judge.causes import Causes, Key
 from grader.judge.code import Code
 from grader.judge.explain import explain, profile
 from grader.judge.options import DEFAULT_SEED
 from grader.judge.questions import ANSWERS_FILE, Answers, work_out
-from grader.judge.trial import Outcome, Trial
+from grader.judge.stopwatch import race_baseline
+from grader.judge.sweeps import run_sweep
+from grader.judge.trial import HAZARDS, Outcome, Trial
 from grader.result.model import Answer, CaseResult, GroupResult, Profile, Provenance, Result, Unchecked
 from grader.spec.expressions import ExpressionError
 from grader.spec.models import Group, Question
@@ -59,6 +62,8 @@ class Marking:
         if self._options.explain:
             explain(self._trial, self._causes, self._ran, shrink=self._options.only is None)
             profiles = self._profiles()
+        sweeps = self._spec.sweeps if self._options.only is None else []
+        timings = [run_sweep(self._trial, it, self._works(it.part)) for it in sweeps]
         # Last, so that code which remembers a hidden case has no public one left to print it in.
         entries |= {group.name: self._run_hidden(group) for group in groups if group.hidden}
         order = self._causes.ordered()
@@ -72,6 +77,7 @@ class Marking:
             findings=tuple(self._causes.cause(key, seed) for key in order),
             groups=tuple(rubric),
             metrics=tuple(profiles),
+            timings=tuple(timings),
             sources=self._trial.code.sources | answers,
             run=run,
         )
@@ -81,26 +87,81 @@ class Marking:
         planned = {group.name: self._judge.plan[group.name] for group in groups}
         distinct = {_identity(case): case for cases in planned.values() for case in cases}
         done: dict[bytes, Entry] = {}
-        for identity, case in sorted(distinct.items(), key=lambda item: item[1].size):
-            outcome = self._trial.run(case)
+        for identity, case in sorted(distinct.items(), key=lambda item: (item[1].gpu_only, item[1].size)):
+            outcome = self._run(case)
             done[identity] = Entry(
                 case.label, _lean(outcome), self._causes.add(outcome.findings, case, outcome)
             )
             self._ran.append((case, _lean(outcome)))
-        return {name: [done[_identity(case)] for case in cases] for name, cases in planned.items()}
+        entries = {name: [done[_identity(case)] for case in cases] for name, cases in planned.items()}
+        for group in groups:
+            for position, case in enumerate(planned[group.name] if group.speed else []):
+                entry = entries[group.name][position]
+                timed = self._timed(group, case, entry.outcome)
+                keys = self._causes.add(timed.findings[len(entry.outcome.findings) :], case, timed)
+                entries[group.name][position] = Entry(entry.label, timed, entry.keys + keys)
+        return entries
+
+    def _run(self, case: Case) -> Outcome:
+        """A case too large to emulate takes the verdict of like cases with a race, not the GPU's luck."""
+        alike = [
+            outcome
+            for other, outcome in (self._of_the_same_code(case.part) if case.gpu_only else [])
+            if (other.defines, other.params, other.whole_tiles)
+            == (case.defines, case.params, case.whole_tiles)
+        ]
+        racy = [it for it in alike if any(found.kind == "race" for found in errors(it.findings))]
+        if not racy:
+            return self._trial.run(case)
+        races = tuple(found for found in errors(racy[0].findings) if found.kind == "race")
+        return Outcome("lucky" if all(it.verdict == "lucky" for it in racy) else "failed", races)
+
+    def _of_the_same_code(self, part_name: str | None) -> list[tuple[Case, Outcome]]:
+        assignment = self._judge.assignment
+
+        def way_in(name: str) -> object:
+            part = assignment.parts[name]
+            return part.files, part.kernel or part.function
+
+        wanted = way_in(assignment.part_name(part_name))
+        return [(case, outcome) for case, outcome in self._ran if way_in(case.part) == wanted]
+
+    def _works(self, part_name: str | None) -> bool:
+        """Sweeps check their own values, so code that is right only on whole tiles is timed too."""
+        plain = [
+            it for case, it in self._of_the_same_code(part_name) if case.whole_tiles and not case.variant
+        ]
+        hazardous = any(found.kind in HAZARDS for outcome in plain for found in errors(outcome.findings))
+        return not hazardous and any(it.verdict == "passed" for _, it in self._of_the_same_code(part_name))
+
+    def _timed(self, group: Group, case: Case, outcome: Outcome) -> Outcome:
+        if group.speed is None:
+            return outcome
+        if outcome.verdict != "passed":
+            return replace(outcome, speed_share=0.0)
+        if any(it.verdict in ("failed", "lucky") for _, it in self._of_the_same_code(case.part)):
+            found = Finding("requirement", "speed earns points only once every case is right", topic="speed")
+            return replace(outcome, verdict="failed", findings=(*outcome.findings, found))
+        return race_baseline(self._trial, case, group.speed, outcome)
 
     def _run_hidden(self, group: Group) -> list[Entry]:
         """The entries are sorted by verdict, so that even their order says nothing of their shapes."""
         entries = []
         for case in self._judge.plan[group.name]:
-            outcome = self._trial.run(case)
+            outcome = self._timed(group, case, self._run(case))
             # Findings of a build hold nothing of any case.
             keys = (
                 self._causes.add_hidden(outcome.findings)
                 if outcome.backends or case.defines != self._judge.assignment.parts[case.part].defines
                 else self._causes.add(outcome.findings, None, None)
             )
-            entries.append(Entry("hidden case", Outcome(outcome.verdict, unchecked=outcome.unchecked), keys))
+            entries.append(
+                Entry(
+                    "hidden case",
+                    Outcome(outcome.verdict, unchecked=outcome.unchecked, speed_share=outcome.speed_share),
+                    keys,
+                )
+            )
         return sorted(entries, key=lambda entry: (entry.outcome.verdict, str(entry.keys)))
 
     def _answer(self, question: Question) -> tuple[Entry, Answer]:
@@ -134,8 +195,7 @@ class Marking:
         chosen: dict[str, tuple[tuple[object, ...], Case]] = {}
         for case, outcome in self._ran:
             if outcome.execution.launches and outcome.execution.finished:
-                whole_tiles = all(size % case.tiles[name] == 0 for name, size in case.shape.items())
-                rank = (outcome.verdict != "failed", not case.variant, whole_tiles, case.size)
+                rank = (outcome.verdict != "failed", not case.variant, case.whole_tiles, case.size)
                 if case.part not in chosen or rank > chosen[case.part][0]:
                     chosen[case.part] = (rank, case)
         parts = self._judge.assignment.parts
@@ -195,4 +255,6 @@ def _case_result(entry: Entry, order: list[Key]) -> CaseResult:
         backends=outcome.backends,
         error=None if error is None else float(f"{error:.3g}"),
         printed=printed[:PRINTED_CHARACTERS].decode(errors="replace"),
+        speed=outcome.speed,
+        speed_share=outcome.speed_share,
     )

@@ -40,6 +40,7 @@ class References:
     def __init__(self, assignment: Assignment, machine: Machine) -> None:
         self._assignment, self._machine = assignment, machine
         self.identity = cache(self._identity)
+        self._uses = cache(self._is_used)
         self.code = cache(self._start_code)
 
     def _identity(self, name: str) -> str:
@@ -49,6 +50,23 @@ class References:
             return ""
         files = self._assignment.files
         return digest(_as_part(part), files.get(reference.file), self._assignment.files_in(part.provided))
+
+    def settings_that_matter(self, case: Case) -> dict[str, float]:
+        """Cases that differ only in others, such as a wrapper's block size, share their data."""
+        return {
+            name: value
+            for name, value in case.values.items()
+            if name in case.shape or self._uses(case.part, name)
+        }
+
+    def _is_used(self, name: str, setting: str) -> bool:
+        part = self._assignment.parts[name]
+        described = (
+            f"{arrays(part)} {_as_part(part).args} {_as_part(part).launch}"
+            if self.identity(name)
+            else part.args
+        )
+        return setting in str(described) or self._mentions(name, setting)
 
     def _start_code(self, name: str) -> tuple[Part, Code]:
         part = self._assignment.parts[name]
@@ -104,9 +122,17 @@ class References:
 
     def _mentions(self, name: str, define: str) -> bool:
         """Saves a build for each value of a define that the reference never looks at."""
-        part, code = self.code(name)
-        texts = [*code.selections[name].sources.values(), *self._assignment.files_in(part.provided).values()]
-        return any(define.encode() in text for text in [*texts, str(part.kernel).encode()])
+        part = self._assignment.parts[name]
+        reference = reference_of(part)
+        if reference is None:
+            return False
+        texts = [
+            self._assignment.files.get(reference.file, b""),
+            str(reference.kernel or part.kernel).encode(),
+        ]
+        # A provided header may only declare a parameter of that name.
+        provided = self._assignment.files_in(part.provided).values() if define not in part.params else ()
+        return any(define.encode() in text for text in [*texts, *provided])
 
 
 def _has_expected_arrays(part: Part) -> bool:

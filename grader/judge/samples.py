@@ -46,7 +46,13 @@ class Samples:
 
     def folder(self, case: Case) -> Path:
         part = self._assignment.parts[case.part]
-        recipe = (part.args, case.values, case.data, case.seed, np.__version__)
+        recipe = (
+            part.args,
+            self._references.settings_that_matter(case),
+            case.data,
+            case.seed,
+            np.__version__,
+        )
         return cache.entry("samples", recipe, self._references.identity(case.part))
 
     def _make(self, case: Case, folder: Path) -> None:

@@ -19,6 +19,7 @@ from grader.judge.machine import Machine
 from grader.judge.programs import ProgramJudge, program_call
 from grader.judge.samples import Sample, Samples
 from grader.result.model import Unchecked, Verdict
+from grader.result.timing import SpeedRatio
 from grader.spec.assignment import Assignment
 from grader.spec.expressions import ExpressionError, evaluate, fill, names_in
 from grader.spec.parts import arrays
@@ -37,6 +38,8 @@ class Outcome(Struct, frozen=True):
     """Without its outputs."""
     backends: tuple[str, ...] = ()
     unchecked: Unchecked | None = None
+    speed: SpeedRatio | None = None
+    speed_share: float | None = None
 
 
 class Trial:
@@ -46,7 +49,7 @@ class Trial:
         self._proven: dict[tuple[object, ...], tuple[Finding, ...]] = {}
 
     def run(self, case: Case, profile: bool = False, afresh: bool = False) -> Outcome:
-        """`profile` always emulates. `afresh` takes no messages over from earlier cases."""
+        """`profile` always emulates. `afresh` only emulates, and reuses no earlier case's messages."""
         build = self.code.runnable(case.part, case.defines).build
         if self.code.selections[case.part].ambiguous:
             return Outcome("unchecked", build.findings, unchecked="ambiguous")
@@ -60,7 +63,12 @@ class Trial:
         if emulate and not _unsupported(build.findings):
             outcome = self._emulate(case, sample, profile, afresh)
         # What a GPU makes of faulty code on the day must not change the grade.
-        if self.machine.gpu and build.gpu_binary and outcome.verdict in ("passed", "unchecked"):
+        if (
+            self.machine.gpu
+            and build.gpu_binary
+            and outcome.verdict in ("passed", "unchecked")
+            and not afresh
+        ):
             outcome = _both(outcome, self._on_gpu(case, sample, emulate), needs_counters)
         lean = replace(outcome.execution, outputs={}, files={}, stdout=outcome.execution.stdout[:4096])
         return replace(outcome, findings=build.findings + outcome.findings, execution=lean)
@@ -184,7 +192,7 @@ def _concluded(outcome: Outcome) -> Outcome:
 
 
 def _both(emulated: Outcome, real: Outcome, needs_counters: bool) -> Outcome:
-    """A case must pass on both backends. The GPU alone settles what could not be emulated, but not its method."""
+    """A case must pass on both backends. The GPU settles what was not emulated, except its method."""
     backends = emulated.backends + real.backends
     if emulated.verdict == "passed":
         if real.verdict != "failed":

@@ -38,3 +38,5 @@ class SpeedRatio(Struct, frozen=True):
     milliseconds: float
     baseline_milliseconds: float
     ratio: float
+    spread: float = 0.0
+    """The interquartile range of the student's times, in milliseconds."""

@@ -98,6 +98,9 @@ def _pointed_to(folder: Path, spec: Spec, parts: dict[str, Part]) -> Iterator[tu
     for position, group in enumerate(spec.groups):
         if group.speed:
             yield ("groups", position, "speed", "baseline"), group.speed.baseline
+    for position, sweep in enumerate(spec.sweeps):
+        for place, baseline in enumerate(sweep.against):
+            yield ("sweeps", position, "against", place, "file"), baseline.file
     for name, part in parts.items():
         path = _path_of(name)
         if part.provided != Part().provided or (folder / part.provided).is_dir():

@@ -17,6 +17,7 @@ from grader.spec.part_rules import (
 )
 from grader.spec.parts import arrays, dimensions, listed
 from grader.spec.problems import KeyPath
+from grader.spec.timing import Sweep
 
 RESERVED_COLUMNS = ("student", "score", "max_score", "status", "checked_score")
 
@@ -37,6 +38,31 @@ def check_rubric(spec: Spec, parts: Mapping[str, Part]) -> None:
             _check_group(line, parts, path)
         elif line.answer is not None:
             _check_question(line, parts, path)
+    for position, sweep in enumerate(spec.sweeps):
+        _check_sweep(sweep, chosen_part(sweep.part, parts, ("sweeps", position)), ("sweeps", position))
+
+
+def _check_timeable(part: Part, memory: str | None, path: KeyPath) -> None:
+    demand(not part.program, path, "only a kernel or a function can be timed.")
+    managed = memory == "managed" or (not memory and any(it.memory == "managed" for it in arrays(part)))
+    demand(not managed, path, "the time of managed memory is mostly paging. Add `memory: device`.")
+
+
+def _check_sweep(sweep: Sweep, part: Part, path: KeyPath) -> None:
+    _check_timeable(part, sweep.memory, path)
+    one_of(sweep.x, settings(part), (*path, "x"), "a dimension, define or param")
+    fixed = [*part.defines, *part.params]
+    for name in sweep.series:
+        one_of(name, fixed, (*path, "series", name), "a define or a param")
+    for key in ("values", "slow_values"):
+        check_expressions(getattr(sweep, key), (), (*path, key))
+    for name, value in sweep.at.items():
+        one_of(name, settings(part), (*path, "at", name), "a dimension, define or param")
+        check_expression(value, [*fixed, sweep.x], (*path, "at", name))
+    given = {name: 0 for name in [sweep.x, *sweep.at] if name not in fixed}
+    _check_complete(given, dimensions(part), (*path, "at"))
+    for key in ("flops", "bytes"):
+        check_expression(getattr(sweep, key), settings(part), (*path, key))
 
 
 def chosen_part(name: str | None, parts: Mapping[str, Part], path: KeyPath) -> Part:
@@ -57,7 +83,10 @@ def _check_group(group: Group, parts: Mapping[str, Part], path: KeyPath) -> None
     for at, selection in chosen:
         measurable = not (group.gpu_only and selection.require)
         demand(measurable, (*at, "require"), "counters come from the emulator, so not in a `gpu_only` group.")
-        _check_selection(selection, chosen_part(selection.part, parts, at), at)
+        part = chosen_part(selection.part, parts, at)
+        _check_selection(selection, part, at)
+        if group.speed:
+            _check_timeable(part, selection.memory, at)
 
 
 def _check_selection(selection: Selection, part: Part, path: KeyPath) -> None:

@@ -5,6 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from msgspec.structs import replace
+
+from grader.backends.arguments import PRINTED_BYTES
 from grader.backends.gpu.session import start_session
 from grader.backends.records import Execution, Job
 from grader.backends.worker import Request, Worker
@@ -12,8 +15,9 @@ from grader.errors import MachineError
 from grader.findings import Finding
 from grader.sandbox import Policy, Sandbox
 
-PRINTF_BYTES = 16 << 20
-"""Above the driver's own buffer for one launch, which drops what does not fit."""
+PRINTF_BYTES = 256 << 10
+"""The driver drops what does not fit in its buffer, so a flood shows as only a little more than this."""
+FLOOD = Finding("limit", f"the kernel printed more than {PRINTF_BYTES >> 10} KiB", topic="printf")
 
 
 class GpuKernels:
@@ -22,22 +26,22 @@ class GpuKernels:
     def __init__(self, sandbox: Sandbox, gpu: int) -> None:
         # The worker's memory holds only the instructor's arrays, so its limit is the machine's.
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        policy = Policy(seconds=None, memory_bytes=memory, output_bytes=PRINTF_BYTES, gpu=True)
+        policy = Policy(seconds=None, memory_bytes=memory, gpu=True)
         self._worker = Worker(sandbox, policy, partial(start_session, gpu))
-
-    def warm_up(self) -> None:
-        self._worker.start()
 
     def run(self, job: Job) -> Execution:
         assert job.build.gpu_binary
         outcome = self._worker.ask(Request(job, Path(job.build.gpu_binary).read_bytes()), job.seconds)
         if isinstance(outcome, Execution):
-            return outcome
+            flooded = (FLOOD,) if len(self._worker.printed) > PRINTF_BYTES else ()
+            return replace(
+                outcome, findings=outcome.findings + flooded, stdout=self._worker.printed[:PRINTED_BYTES]
+            )
         if outcome is None:
             message = f"the kernel had not ended after {job.seconds:.3g} s on the GPU"
             return Execution(False, (Finding("timeout", message, hint="Does every loop reach its end?"),))
         if outcome.stopped == "output":
-            return Execution(False, (Finding("limit", "the kernel printed too much", topic="printf"),))
+            return Execution(False, (FLOOD,))
         raise MachineError(f"the GPU worker failed: {outcome.stderr.decode(errors='replace')[-2000:]}")
 
     def release(self) -> None:

@@ -1,4 +1,4 @@
-"""Which GPUs there are. The driver is started in a child, because a process that has started it cannot fork."""
+"""Which GPUs there are. A child asks, because a process that has started the driver cannot fork."""
 
 import ctypes
 import sys
@@ -19,6 +19,7 @@ PROBE_SECONDS = 120
 class Gpu(msgspec.Struct, frozen=True):
     name: str
     arch: str
+    bus: str
     driver: tuple[int, int]
     """The newest CUDA that its driver supports."""
 
@@ -58,7 +59,14 @@ def _report() -> None:
         driver.cuDeviceGetName(name, len(name), device)
         major, minor = (number("cuDeviceGetAttribute", attribute, device) for attribute in (75, 76))
         version = number("cuDriverGetVersion")
-        return Gpu(name.value.decode(), f"sm_{major}{minor}", (version // 1000, version % 1000 // 10))
+        bus = ctypes.create_string_buffer(32)
+        driver.cuDeviceGetPCIBusId(bus, len(bus), device)
+        return Gpu(
+            name.value.decode(),
+            f"sm_{major}{minor}",
+            bus.value.decode(),
+            (version // 1000, version % 1000 // 10),
+        )
 
     status = driver.cuInit(0)
     if status not in (0, NO_DEVICE):

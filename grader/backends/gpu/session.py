@@ -8,7 +8,17 @@ import pycuda.driver as cuda
 
 from grader.backends.arguments import missing_constant, modified_input, pack, starting_values
 from grader.backends.gpu.probe import FIX_DRIVER
-from grader.backends.records import POISON_BYTE, Array, Execution, Job, KernelCall, Values, arrays_of, poison
+from grader.backends.records import (
+    FLUSH_BYTES,
+    POISON_BYTE,
+    Array,
+    Execution,
+    Job,
+    KernelCall,
+    Values,
+    arrays_of,
+    poison,
+)
 from grader.backends.wire import raw
 from grader.backends.worker import Handler, Reply, Request
 from grader.errors import MachineError
@@ -16,6 +26,7 @@ from grader.findings import Finding, Kind
 
 GUARD_BYTES = 64 << 10
 PIECE_BYTES = 64 << 20
+FLUSHES = 12
 
 FAULTS: dict[str, tuple[Kind, str]] = {
     "illegal memory access": ("out-of-bounds", "the GPU stopped the kernel at an illegal memory access"),
@@ -121,12 +132,28 @@ def _run(job: Job, code: bytes) -> Execution:
         for array_on_gpu in placed:
             cleanup.callback(array_on_gpu.free)
         parameters = pack(call.arguments, {it.array.name: it.address for it in placed})
-        if refusal := _launch(module.get_function(call.symbol), call, parameters):
+        kernel = module.get_function(call.symbol)
+        kernel.prepare(f"{len(parameters)}s")
+        began, ended = cuda.Event(), cuda.Event()
+        if job.timed:
+            _flush_cache(cleanup)
+        began.record()
+        if refusal := _launch(kernel, call, parameters):
             return Execution(False, (refusal,))
+        ended.record()
         cuda.Context.synchronize()
         findings = [found for it in placed for found in (it.overrun(), it.modification()) if found]
         outputs = {it.array.name: it.download() for it in placed if it.array.role != "input"}
-        return Execution(True, tuple(findings), outputs)
+        milliseconds = ended.time_since(began) if job.timed else None
+        return Execution(True, tuple(findings), outputs, milliseconds=milliseconds)
+
+
+def _flush_cache(cleanup: ExitStack) -> None:
+    """The GPU is still busy with this when the launch is queued, so Python's own delay is not timed."""
+    filler = cuda.mem_alloc(FLUSH_BYTES)
+    cleanup.callback(filler.free)
+    for _ in range(FLUSHES):
+        cuda.memset_d8_async(filler, 0, FLUSH_BYTES)
 
 
 def _fill_constant(module: cuda.Module, array: Array) -> bool:
@@ -142,7 +169,6 @@ def _fill_constant(module: cuda.Module, array: Array) -> bool:
 
 def _launch(kernel: cuda.Function, call: KernelCall, parameters: bytes) -> Finding | None:
     try:
-        kernel.prepare(f"{len(parameters)}s")
         kernel.prepared_call(call.grid, call.block, parameters, shared_size=call.shared_bytes)
     except cuda.Error as error:
         if not any(words in str(error) for words in REFUSALS):

@@ -9,14 +9,16 @@ from grader.backends.arguments import missing_constant, modified_input
 from grader.backends.host.channel import WINDOW_BYTES, BadAddress, Channel, Order, pieces, whole_pages
 from grader.backends.host.student import Stop
 from grader.backends.host.watch import size_of
-from grader.backends.records import Array, Values, poison
+from grader.backends.records import FLUSH_BYTES, Array, Values, poison
 from grader.backends.wire import raw
 from grader.findings import Finding
 
 GUARD_BYTES = 64 << 10
 
 Use = IntEnum(
-    "Use", "ALLOCATE ALLOCATE_MANAGED FREE UPLOAD DOWNLOAD SYNCHRONIZE FIND_CONSTANT FORGET_ERROR", start=0
+    "Use",
+    "ALLOCATE ALLOCATE_MANAGED FREE UPLOAD DOWNLOAD SYNCHRONIZE FIND_CONSTANT FORGET_ERROR CLEAR",
+    start=0,
 )
 
 
@@ -40,6 +42,13 @@ def read_anywhere(channel: Channel, target: Values, address: int) -> None:
     except CudaError as error:
         raise BadAddress(address) from error
     return None
+
+
+def flush_cache(channel: Channel) -> None:
+    use(channel, Use.ALLOCATE, 0, FLUSH_BYTES)
+    filler = int(channel.window[:8].view(np.uint64)[0])
+    use(channel, Use.CLEAR, filler, FLUSH_BYTES)
+    use(channel, Use.FREE, filler)
 
 
 def room_for(array: Array) -> int:

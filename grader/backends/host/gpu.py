@@ -1,6 +1,7 @@
 """Host code on a real GPU: one process for a submission's function, one for each run of a program."""
 
 import os
+import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -54,13 +55,16 @@ class GpuHost:
         if self._pinned_managed and any(".managed)" in Path(ptx).read_text() for ptx in job.build.ptx):
             message = "a __managed__ variable cannot be served from pinned memory, as this GPU is set to do"
             return Execution(False, (Finding("unsupported", message, topic="__managed__"),))
-        if not isinstance(job.call, FunctionCall):
-            size = student.input_bytes(student.program_call(job))
-            memory = max(student.BASE_MEMORY_BYTES + 8 * size, student.MACHINE_BYTES // 4)
-            running = self._start(program, replace(job, seconds=job.seconds + CONTEXT_SECONDS), memory, 0)
-            with running.student:
-                return running.run(job)
-        size = sum(map(card.room_for, arrays_of(job.call.arguments)))
+        if isinstance(job.call, FunctionCall):
+            return self._run_function(program, job, job.call)
+        size = student.input_bytes(student.program_call(job))
+        memory = max(student.BASE_MEMORY_BYTES + 8 * size, student.MACHINE_BYTES // 4)
+        running = self._start(program, replace(job, seconds=job.seconds + CONTEXT_SECONDS), memory, 0)
+        with running.student:
+            return running.run(job)
+
+    def _run_function(self, program: str, job: Job, call: FunctionCall) -> Execution:
+        size = sum(map(card.room_for, arrays_of(call.arguments)))
         running = self._drivers.pop(program, None)
         if running and running.passed_bytes + size > REUSE_BYTES:
             running.student.close()
@@ -104,15 +108,14 @@ class _Running:
         self._watch = Watch(manifest, partial(card.read_anywhere, self._channel), MOST_WATCHED_BYTES)
         self._mapped_at, self._arena_bytes = 0, self._channel.arena.size - WINDOW_BYTES
         self._findings: list[Finding] = []
+        self._milliseconds = 0.0
 
     def run(self, job: Job) -> Execution:
         self._findings = []
         outputs = None
         is_function = isinstance(job.call, FunctionCall)
         try:
-            outputs = (
-                self._call(job.call, job.seconds) if isinstance(job.call, FunctionCall) else self._follow()
-            )
+            outputs = self._call(job.call, job) if isinstance(job.call, FunctionCall) else self._follow()
         except Stop as stop:
             self._findings.append(stop.finding)
         except CudaError as error:
@@ -131,7 +134,10 @@ class _Running:
             )
         seen = Execution(outputs is not None, tuple(self._findings), outputs or {}, self._watch.scalars)
         execution = self.student.conclude(job, seen, ending)
-        return replace(execution, findings=self._places.fill_in(execution.findings))
+        milliseconds = self._milliseconds if job.timed and execution.finished else None
+        return replace(
+            execution, findings=self._places.fill_in(execution.findings), milliseconds=milliseconds
+        )
 
     def _follow(self) -> dict[str, Values]:
         with suppress(Ended):
@@ -143,19 +149,25 @@ class _Running:
                 self._channel.answer()
         return self._watch.outputs
 
-    def _call(self, call: FunctionCall, seconds: float) -> dict[str, Values]:
+    def _call(self, call: FunctionCall, job: Job) -> dict[str, Values]:
         arrays = arrays_of(call.arguments)
         self._allow(SET_UP_SECONDS)
         if not self.is_ready:
             self._serve_until("graderReady")
             self._mapped_at = self._channel.order(Order.MAP, 0, self._arena_bytes, WINDOW_BYTES)
         placed = self._place([array for array in arrays if array.role != "result"])
+        if job.timed and self._uses_cuda:
+            card.flush_cache(self._channel)
+            self._synchronize()
         self._channel.put(pack(student.passed(call), {one.array.name: one.address for one in placed}))
 
-        self._allow(seconds)
+        self._allow(job.seconds)
+        # By the grader's clock, which the student's process cannot set.
+        began = time.perf_counter()
         self._channel.answer(1)
         returned = self._serve_until("graderReturned")
         self._synchronize()
+        self._milliseconds = (time.perf_counter() - began) * 1000
 
         self._allow(SET_UP_SECONDS)
         outputs = {array.name: np.empty((), array.dtype) for array in arrays if array.role == "result"}

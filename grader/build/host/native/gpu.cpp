@@ -108,7 +108,7 @@ WRAP(__cudaRegisterVar, void** module, char* shadow, char* symbol, char* name, i
 }
 
 // In the order of `Use` in backends/host/card.py. A failure's text goes to the window.
-enum Use { ALLOCATE, ALLOCATE_MANAGED, FREE, UPLOAD, DOWNLOAD, SYNCHRONIZE, FIND_CONSTANT, FORGET_ERROR };
+enum Use { ALLOCATE, ALLOCATE_MANAGED, FREE, UPLOAD, DOWNLOAD, SYNCHRONIZE, FIND_CONSTANT, FORGET_ERROR, CLEAR };
 
 Word grader_use_gpu(const Word* words) {
     char* window = grader_window();
@@ -122,6 +122,7 @@ Word grader_use_gpu(const Word* words) {
         case UPLOAD: status = cudaMemcpy(pointer, window, size, cudaMemcpyDefault); break;
         case DOWNLOAD: status = cudaMemcpy(window, pointer, size, cudaMemcpyDefault); break;
         case SYNCHRONIZE: status = cudaDeviceSynchronize(); break;
+        case CLEAR: status = cudaMemset(pointer, 0, size); break;
         case FORGET_ERROR: cudaGetLastError(); break;
         case FIND_CONSTANT: {
             const void* shadow = variables()[window];

@@ -1,0 +1,110 @@
+"""Times code on a GPU. Every timed call is an ordinary job, whose outputs are judged like any other's."""
+
+import statistics
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.cases.plan import Case
+from grader.cases.timed import REPEATS, repeats_of
+from grader.errors import UsageError
+from grader.findings import Finding, errors
+from grader.intake import Submission
+from grader.judge.code import Code
+from grader.judge.trial import Outcome, Trial
+from grader.result.timing import SpeedRatio
+from grader.spec.timing import Speed
+
+REPEAT_FOR_MILLISECONDS = 500
+"""A sweep stops repeating a call once it has spent this long on it."""
+REPEAT_FOR_BYTES = 1 << 30
+
+
+class Measurement(Struct, frozen=True):
+    times: tuple[float, ...]
+    """In milliseconds."""
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.times)
+
+    @property
+    def spread(self) -> float:
+        if len(self.times) < 2:
+            return 0.0
+        low, _, high = statistics.quantiles(self.times, method="inclusive")
+        return high - low
+
+
+def rival(trial: Trial, part_name: str, path: str) -> Trial:
+    """The instructor's code for one part, to time beside the student's."""
+    assignment, part = trial.assignment, trial.assignment.parts[part_name]
+    files = assignment.files_in(path)
+    if path in assignment.files:
+        part = replace(part, files=list(files), included=[])
+    own = replace(assignment, parts={part_name: part})
+    return Trial(assignment, trial.machine, trial.samples, Code(own, trial.machine, Submission(files=files)))
+
+
+def time_once(trial: Trial, case: Case, seconds: float | None = None) -> float | Finding:
+    build = trial.code.runnable(case.part, case.defines).build
+    if errors(build.findings) or not build.gpu_binary:
+        return next(iter(errors(build.findings)), Finding("unsupported", "it could not be built for the GPU"))
+    sample = trial.samples.get(case)
+    job = trial.job(case, sample)
+    execution = trial.machine.run(replace(job, timed=True, seconds=seconds or job.seconds), on_gpu=True)
+    findings = [*execution.findings, *trial.compare(case, sample, execution).findings]
+    if errors(findings) or execution.milliseconds is None:
+        return (errors(findings) or findings)[0]
+    return execution.milliseconds
+
+
+def measure(trial: Trial, case: Case, seconds: float) -> Measurement | Finding:
+    """For a sweep. The first call warms up, and counts only when it is too slow or too large to repeat."""
+    size = trial.samples.get(case).bytes
+    trial.code.runnable(case.part, case.defines)
+    times: list[float] = []
+    with trial.machine.turn(alone=True):
+        while (
+            len(times) <= REPEATS
+            and sum(times) < REPEAT_FOR_MILLISECONDS
+            and len(times) * size < REPEAT_FOR_BYTES
+        ):
+            if isinstance(time := time_once(trial, case, seconds), Finding):
+                return time
+            times.append(time)
+    return Measurement(tuple(times[1:] or times))
+
+
+def race_baseline(trial: Trial, case: Case, speed: Speed, outcome: Outcome) -> Outcome:
+    """Times a case that has passed. The two take turns, so that a drifting clock slows both alike."""
+    baseline = rival(trial, case.part, speed.baseline)
+    baseline.code.runnable(case.part, case.defines)
+    repeats = repeats_of(case)
+    for repeat in repeats:
+        trial.samples.get(repeat)
+    own: list[float] = []
+    other: list[float] = []
+    with trial.machine.turn(alone=True):
+        for repeat in [case, *repeats]:
+            if isinstance(time := time_once(baseline, repeat), Finding):
+                raise UsageError(f"the baseline {speed.baseline} fails at {case.label}: {time.message}")
+            other.append(time)
+            if isinstance(time := time_once(trial, repeat), Finding):
+                return _not_timed(outcome, time)
+            own.append(time)
+    ours, theirs = Measurement(tuple(own[1:])), Measurement(tuple(other[1:]))
+    ratio = SpeedRatio(ours.median, theirs.median, ours.median / theirs.median, ours.spread)
+    return replace(outcome, speed=ratio, speed_share=share_of(ratio.ratio, list(speed.bands.items())))
+
+
+def _not_timed(outcome: Outcome, found: Finding) -> Outcome:
+    findings = (*outcome.findings, found)
+    if found.kind == "unsupported":
+        return replace(outcome, verdict="unchecked", unchecked="unsupported", findings=findings)
+    return replace(outcome, verdict="failed", findings=findings)
+
+
+def share_of(ratio: float, bands: Sequence[tuple[float, float]]) -> float:
+    return max((share for most, share in bands if ratio <= most), default=0.0)
