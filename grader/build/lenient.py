@@ -32,7 +32,8 @@ _SPARE_PROPERTIES = {
 def lenient_flags(scratch: Path) -> list[str]:
     """For nvcc, in a step that `Compilation` started."""
     extras = scratch / PROVIDED / EXTRAS
-    return [f"-isystem={extras}", f"-include={extras}/removed.h"]
+    # Thrust would take the empty NVTX header for the real one.
+    return [f"-isystem={extras}", f"-include={extras}/removed.h", "-DNVTX_DISABLE"]
 
 
 class Compilation:
@@ -101,7 +102,7 @@ def _declarations(name: str, sources: dict[str, bytes]) -> Iterator[tuple[str, i
 
 
 def _breaks(name: str, failure: Finding, recipe: Recipe) -> bool:
-    return (failure.file, failure.line) in _declarations(name, recipe.sources)
+    return any(place == (failure.file, failure.line) for place in _declarations(name, recipe.sources))
 
 
 @cache

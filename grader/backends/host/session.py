@@ -107,7 +107,7 @@ class Session:
         runtime.wait(runtime.order.everything())
         allocations.report_leaks(runtime)
         results = (array for array in arrays if array.role == "result")
-        outputs = {
+        outputs: dict[str, Values] = {
             it.name: runtime.load(returned.words[1], size_of(it)).view(it.dtype).reshape(()) for it in results
         }
         for array, region in placed:

@@ -1,12 +1,13 @@
 """A student's process: starting it, and saying how it ended."""
 
+import mmap
 import os
 import shutil
 import signal
 import socket
 import tempfile
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from msgspec.structs import replace
 
@@ -67,7 +68,7 @@ class Student:
             (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, self._folder / name)
         if sandbox.user is not None:  # That user cannot enter the build cache.
-            program = shutil.copy(program, self._folder / ".program")
+            program = shutil.copy(program, str(self._folder / ".program"))
         self.arena = new_arena(arena_bytes)
         self.line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
@@ -130,7 +131,7 @@ class Student:
 
     def _collect(self) -> dict[str, bytes]:
         paths = {name: self._folder / name for name in self._call.collect}
-        return {name: path.read_bytes() for name, path in paths.items() if _is_plain_file(path)}
+        return {name: _contents(path) for name, path in paths.items() if _is_plain_file(path)}
 
     def _limit(self, stopped: str, job: Job) -> Finding:
         if stopped == "time":
@@ -200,3 +201,11 @@ def _near_stack(address: int, stack_top: int) -> bool:
 
 def _is_plain_file(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
+
+
+def _contents(path: Path) -> bytes:
+    """A large file is mapped, which is as good for slicing and searching, and outlives its folder."""
+    if path.stat().st_size <= CHATTER_BYTES:
+        return path.read_bytes()
+    with path.open("rb") as file:
+        return cast(bytes, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ))

@@ -70,7 +70,7 @@ def _layout(args: list[Arg]) -> np.dtype:
             else np.dtype("u8" if arg.shape is not None else DTYPES[arg.type])
         )
 
-    return np.dtype([(arg.name, member(arg)) for arg in args] or [("", "u1")], align=True)
+    return np.dtype([(arg.name, member(arg)) for arg in args] or [("none", np.dtype("u1"))], align=True)
 
 
 def _leaves(args: list[Arg], values: Values, prefix: str = "") -> Iterator[tuple[str, Arg, int | float]]:

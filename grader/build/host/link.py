@@ -59,7 +59,8 @@ def start_link(workshop: Workshop, link: Link) -> RunningStep:
         raise MachineError(
             f"the grader's own host code does not compile: {failure.detail or failure.message}"
         )
-    objects = [made.product().folder / OBJECT for made in (*link.units, *own)]
+    products = [*(unit.product() for unit in link.units), *(step.product() for step in own)]
+    objects = [product.folder / OBJECT for product in products]
     key = (
         "link",
         [path.parent.name for path in objects],

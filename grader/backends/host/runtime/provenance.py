@@ -46,8 +46,10 @@ class Provenance:
         """An input that came by another way, such as a loop into managed memory, is known by its contents."""
         unknown = [region for region in self._memory.live.values() if region.array is None]
         for array, _ in self.arguments:
-            if array.start is None or any(
-                region.array is array and region.frames for region in self._memory.all()
+            if (
+                array.start is None
+                or not size_of(array)
+                or any(region.array is array and region.frames for region in self._memory.all())
             ):
                 continue
             wanted = raw(array.start)

@@ -8,7 +8,9 @@ from grader.backends.host.channel import Call, Garbled
 from grader.backends.host.runtime.codes import Failed, Status
 from grader.backends.host.runtime.state import Runtime
 
-Pointer = Size = Handle = int
+Pointer = int
+Size = int
+Handle = int
 Int = Annotated[int, "32 bits"]
 """The upper half of its register holds whatever was there before."""
 
