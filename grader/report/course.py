@@ -10,6 +10,7 @@ from urllib.parse import quote
 from markupsafe import Markup, escape
 from msgspec import Struct
 
+from grader.findings import errors
 from grader.report import pages, wording
 from grader.result.model import Result
 
@@ -102,7 +103,18 @@ def _speeds(result: Result) -> tuple[Speed, ...]:
         if timed and len(timed) == len(group.cases):
             ratio = math.prod(speed.ratio for speed in timed) ** (1 / len(timed))
             speeds.append(Speed(group.name, sum(speed.milliseconds for speed in timed), ratio))
-    return tuple(speeds)
+    return tuple(speeds) or _sweep_speed(result)
+
+
+def _sweep_speed(result: Result) -> tuple[Speed, ...]:
+    """The last point of the first sweep's first series, which is the student's. Faulty code has none."""
+    timing = next((timing for timing in result.timings if timing.series), None)
+    faults = (found for found in errors(result.findings) if found.kind != "wrong-answer")
+    if timing is None or not timing.series[0].points or any(faults):
+        return ()
+    last = max(timing.series[0].points, key=lambda point: point.x)
+    measure = f"{timing.title}, at {timing.x_label}={last.x:.10g}"
+    return (Speed(measure, last.milliseconds),) if last.milliseconds else ()
 
 
 def render_index(title: str, summaries: Sequence[Summary], notices: Sequence[str] = ()) -> str:

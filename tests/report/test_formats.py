@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from grader.errors import UsageError
 from grader.findings import Finding, Site
-from grader.report import files, github, gradescope, junit, student, terminal
+from grader.report import course, files, github, gradescope, junit, student, terminal
 from grader.result.model import CaseResult, Cause, GroupResult
-from tests.report.samples import HOSTILE, SOURCE, full, scored
+from tests.report.samples import HOSTILE, SOURCE, full, scored, sweep
 
 
 def commands_in(log):
@@ -125,6 +125,27 @@ def test_gradescope_gets_no_total_while_the_autograders_points_are_open(reason):
     for document in map(json.loads, (gradescope.render(result), gradescope.render_fault("no compiler"))):
         assert "score" not in document
         assert "score" not in document["tests"][-1]  # Or Gradescope would add the tests up.
+
+
+def test_a_sweep_ranks_only_code_without_faults():
+    def speeds(result):
+        return course.summarize("s", "", replace(result, groups=(), timings=(sweep(),)), "graded").speeds
+
+    assert speeds(scored(100)) == (
+        course.Speed("Time against size, at n=32768", sweep().series[0].points[-1].milliseconds),
+    )
+    assert speeds(scored(60, ["race"])) == ()
+
+
+def test_a_wrong_output_that_only_comes_with_a_race_is_not_a_cause_of_its_own():
+    def causes(*found_in_cases):
+        group = GroupResult("g", tuple(CaseResult("", "failed", found) for found in found_in_cases))
+        return course.summarize(
+            "s", "", replace(scored(0, ["race", "wrong-output"]), groups=(group,)), "graded"
+        ).causes
+
+    assert causes((0, 1), (0,)) == ("Race",)
+    assert causes((0, 1), (1,)) == ("Race", "Wrong values")
 
 
 @pytest.fixture
