@@ -1,0 +1,126 @@
+"""What is known about a running launch: its threads, its arrays, and the findings so far."""
+
+from math import prod
+
+from grader.backends.emulator import addresses
+from grader.backends.emulator.allocations import Allocation, GlobalMemory
+from grader.backends.emulator.explain.names import Array, source_name
+from grader.backends.emulator.lowering.layout import Layout, pack
+from grader.backends.emulator.native import LANES
+from grader.backends.emulator.program import Program
+from grader.backends.emulator.ptx import Named
+from grader.backends.emulator.runtime.state import Launch, Region, Space, Warp
+from grader.findings import Finding, Kind, Severity, Site
+
+MOST_FINDINGS = 40
+"""Of each kind and severity in one launch."""
+
+
+class Scene:
+    def __init__(
+        self, memory: GlobalMemory, program: Program, layout: Layout, launch: Launch, parameters: bytes
+    ) -> None:
+        self.memory, self.program, self.layout, self.launch = memory, program, layout, launch
+        self.findings: dict[object, Finding] = {}
+        self._parameters = parameters
+
+    def report(
+        self,
+        kind: Kind,
+        place: int,
+        message: str,
+        hint: str = "",
+        topic: str = "",
+        severity: Severity = "error",
+        sites: list[tuple[int, str]] | None = None,
+    ) -> None:
+        places = self.program.places.all
+        notes = [(places[number], note) for number, note in sites or ()]
+        known = tuple(Site(at.file, at.line, note) for at, note in notes if at.file and at.line)
+        finding = Finding(kind, message, severity, places[place].file, places[place].line, hint, known, topic)
+        first = self.findings.get(finding.cause)
+        alike = sum((other.kind, other.severity) == (kind, severity) for other in self.findings.values())
+        if alike < MOST_FINDINGS and (first is None or (first.severity, severity) == ("warning", "error")):
+            self.findings[finding.cause] = finding
+
+    def stop(self, kind: Kind, place: int, message: str, hint: str = "", topic: str = "") -> None:
+        self.report(kind, place, message, hint, topic)
+        self.launch.stopped = True
+
+    def thread(self, index: int) -> str:
+        return f"thread {_coordinates(index, self.launch.block[0], self.launch.block[1])}"
+
+    def block(self, index: int) -> str:
+        return f"block {_coordinates(index, self.launch.grid[0], self.launch.grid[1])}"
+
+    def who(self, warp: Warp, lane: int) -> str:
+        return f"{self.thread(LANES * warp.index + lane)} of {self.block(warp.block.index)}"
+
+    def allocation_name(self, address: int) -> str:
+        allocation = self.memory.find(address)
+        return allocation.name if allocation else ""
+
+    def array(self, warp: Warp, region: Region, offset: int, width: int) -> Array:
+        """The array at or nearest to an offset. Where its type is unknown, `width` is taken for an element."""
+        if region.space == Space.SHARED:
+            variable = self.layout.shared[
+                (region.start - addresses.SHARED_WINDOW) >> addresses.SHARED_SLOT_BITS
+            ]
+            named = self.program.names.variables.get(variable.name)
+            guess = Named(source_name(variable.name), (0,) if variable.is_array else (), width)
+            return _declared(named or guess, 0, region.size, width)
+        if region.space == Space.LOCAL:
+            return self._local_array(warp, region, offset, width)
+        if region.space == Space.PARAMETER:
+            return Array("", "the kernel's parameters", 0, region.size, width)
+        return self.global_array(self.memory.live[addresses.global_slot(region.start)], width)
+
+    def global_array(self, allocation: Allocation, width: int) -> Array:
+        element = allocation.region.element
+        if named := self.program.names.variables.get(allocation.symbol):
+            return _declared(named, 0, allocation.size, width)
+        if allocation.name:
+            shape = () if allocation.symbol and element == allocation.size else allocation.shape or None
+            return Array(allocation.name, "", 0, allocation.size, element or width, shape)
+        names = self.program.names.parameters.get(self.layout.kernel.name, ())
+        for index, parameter in enumerate(self.layout.kernel.parameters):
+            at = self.layout.parameter_offsets[parameter.name]
+            value = int.from_bytes(self._parameters[at : at + 8], "little")
+            if parameter.size == 8 and value == allocation.address:
+                named = names[index] if index < len(names) and names[index].shape else Named("", (0,), 0)
+                phrase = f"the array passed as argument {index + 1}"
+                return Array(named.name, phrase, 0, allocation.size, element or named.element_size or width)
+        phrase = "memory from malloc" if allocation.on_heap else "a device array"
+        return Array("", phrase, 0, allocation.size, element or width)
+
+    def _local_array(self, warp: Warp, region: Region, offset: int, width: int) -> Array:
+        frame = warp.frame
+        while frame.local.address != region.address:
+            frame = frame.caller
+        function = list(self.layout.module.functions.values())[frame.function.index - addresses.FUNCTIONS]
+        depots, _ = pack(self.layout.local_variables(function))
+        named = [
+            (at + start, n)
+            for depot, at in depots.items()
+            for start, n in self.program.names.locals.get(depot, ())
+        ]
+        if (
+            not 0 <= offset < region.size
+        ):  # Only an array can be overrun, and with several it is unknown which.
+            arrays = [entry for entry in named if entry[1].shape]
+            named = arrays if len(arrays) == 1 else []
+        for start, variable in reversed(named):
+            array = _declared(variable, start, 0, width)
+            if start <= offset < start + array.size or not 0 <= offset < region.size:
+                return array
+        return Array("", "the thread's local arrays", 0, region.size, width)
+
+
+def _declared(named: Named, start: int, size: int, width: int) -> Array:
+    element = named.element_size or width
+    size = size or element * prod(named.shape)
+    return Array(named.name, "", start, size, element, named.shape, is_nested=all(named.shape[1:]))
+
+
+def _coordinates(index: int, width: int, height: int) -> str:
+    return f"({index % width},{index // width % height},{index // width // height})"

@@ -1,0 +1,1 @@
+"""The routines that compiled kernels run on: scheduling, calls, barriers and memory accesses."""

@@ -1,0 +1,52 @@
+"""A cache of address patterns. With a known one, bounds, sectors and bank conflicts cost a few scalar steps."""
+
+from grader.backends.emulator.checks import read_log
+from grader.backends.emulator.native import LANES, fill_bytes, inlined, lane_numbers, routine
+from grader.backends.emulator.runtime.events import mix
+from grader.backends.emulator.runtime.state import Access, Pattern
+
+PATTERNS = 1024
+_GROUP = 8
+
+
+@inlined
+def key_of(mask: int, size: int) -> int:
+    return mask | size << LANES
+
+
+@routine
+def learn(access: Access, mask: int) -> Pattern:
+    """The pattern of `access.deltas`."""
+    deltas = access.deltas.lanes.keep(mask, 0)
+    key = key_of(mask, access.site.size)
+    hashed = mix(mix(0, key), (deltas * (lane_numbers() * 0x3C6EF372 + 1)).sum())
+    pattern = access.launch.patterns + (hashed & (PATTERNS - 1))
+    if pattern.key != key or deltas.equal(pattern.deltas.lanes) & mask != mask:
+        if pattern.logged:
+            read_log.flush(access.warp.block)
+        pattern.key = key
+        pattern.deltas.lanes = deltas
+        pattern.low = deltas.min()
+        pattern.high = deltas.max()
+        pattern.bits = deltas.union()
+        pattern.logged = False
+        fill_bytes(pattern.costs.address, 0, 64)
+        _find_groups(pattern, mask)
+    access.site.pattern = pattern
+    return pattern
+
+
+@inlined
+def _find_groups(pattern: Pattern, mask: int) -> None:
+    pattern.compact = False
+    deltas = pattern.deltas.lanes
+    starts = deltas
+    for group in range(LANES // _GROUP):
+        members = mask & ((1 << _GROUP) - 1) << (_GROUP * group)
+        start = deltas.keep(members, pattern.high).min()
+        if deltas.less(start + 4 * _GROUP) & members != members:
+            return
+        pattern.group_offsets[group] = start
+        starts = starts.replace(members, start)
+    pattern.picks.lanes = ((deltas - starts) >> 2) & (_GROUP - 1)
+    pattern.compact = True
