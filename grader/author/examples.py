@@ -15,12 +15,16 @@ EXPECTED_FILE = "expected.yaml"
 
 
 class Expected(Model, frozen=True, kw_only=True):
+    """An example submission's `expected.yaml`."""
+
     score: float
     """On the emulator, without hidden, GPU-only and manually marked points."""
     errors: list[Kind] = []
     """Exactly the kinds of error that it gets there."""
     warnings: list[Kind] = []
     """Kinds of warning that it must get."""
+    fails_on_gpu: list[str] = []
+    """GPU-only groups in which it must lose points, when they run."""
 
 
 class Example(Struct, frozen=True):
@@ -51,9 +55,10 @@ def surprises(assignment: Assignment, expected: Expected, result: Result) -> lis
         found.append(f"its errors are [{', '.join(errors)}], not [{', '.join(sorted(expected.errors))}]")
     if unseen:
         found.append(f"it gets no warning of {', '.join(sorted(unseen))}")
+    ran = {it.name: it.score < it.points for it in result.groups if it.unchecked not in EXCUSED}
+    found += [f"it loses nothing in `{name}`" for name in expected.fails_on_gpu if not ran.get(name, True)]
     if not expected.errors:
         # Right code is also right in the groups that only some runs have.
-        lacking = (it for it in result.groups if it.unchecked not in EXCUSED and it.score < it.points)
-        speed = {group.name for group in assignment.spec.groups if group.speed}
-        found += [f"it loses points in `{group.name}`" for group in lacking if group.name in extra - speed]
+        exempt = {*expected.fails_on_gpu, *(group.name for group in assignment.spec.groups if group.speed)}
+        found += [f"it loses points in `{name}`" for name in sorted(extra - exempt) if ran.get(name)]
     return found
