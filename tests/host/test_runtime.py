@@ -26,8 +26,8 @@ from tests.host.rig import line_of, only, values
         ("FREES_TWICE", "api-error", "warning", "== FREES_TWICE", "d_a was already freed"),
         ("FREES_HOST", "api-error", "warning", "== FREES_HOST", "did not come from cudaMalloc"),
         ("LEAKS", "leak", "warning", "(void**)&d_b", "d_b (400 bytes from cudaMalloc) was never freed"),
-        ("BIG_BLOCK", "launch-error", "error", "do double_it", "double_it<<<1, 2048>>> was refused"),
-        ("CHECKS_BIG_BLOCK", "launch-error", "warning", "do double_it", "at most 1024"),
+        ("BIG_BLOCK", "launch-error", "error", "do double_it", "double_it<<<1, 2048>>> did not run"),
+        ("CHECKS_BIG_BLOCK", "launch-error", "warning", "do double_it", "1024"),
         ("USES_FREED", "out-of-bounds", "error", "out[i] = 2", "freed"),
     ],
 )

@@ -14,6 +14,7 @@ from grader.backends.host.places import mark
 from grader.backends.host.runtime import Runtime, allocations, copies, dispatch
 from grader.backends.host.runtime.launches import KernelStopped
 from grader.backends.host.runtime.memory import OPEN, Region
+from grader.backends.host.runtime.state import HOST_TOPIC
 from grader.backends.host.student import Stop
 from grader.backends.host.watch import Watch, size_of
 from grader.backends.records import Array, Execution, FunctionCall, Job, Values, arrays_of, poison
@@ -27,7 +28,6 @@ from grader.findings import Finding, Site
 CALL_SECONDS, LAUNCH_SECONDS = 1e-4, 1e-3
 """What the runtime's calls are charged, so that a loop of them ends after the same number on any machine."""
 MOST_WATCHED_BYTES = 256 << 20
-HOST_TOPIC = "host"
 
 
 class Session:
@@ -236,11 +236,6 @@ class Session:
             for it in findings
         )
         return runtime.provenance.renamed(list(raised))
-
-
-def is_the_hosts(found: Finding) -> bool:
-    """Repeating the launches alone would not show it."""
-    return found.topic.startswith(HOST_TOPIC)
 
 
 def _misuse(region: Region, address: int, here: str) -> Finding:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from grader.backends.emulator.confirm import confirm, wants_confirming
 from grader.backends.host.emulated import EmulatedHost
-from grader.backends.host.session import is_the_hosts
+from grader.backends.host.runtime.state import HOST_TOPIC
 from grader.backends.host.student import MACHINE_BYTES
 from grader.backends.records import Execution, Job, ProgramCall
 from grader.build.host import HostEntry, start_host_build
@@ -146,8 +146,8 @@ def _confirmed(
     execution: Execution, host: EmulatedHost, job: Job, workshop: Workshop, recipe: Recipe
 ) -> tuple[Finding, ...]:
     """Only the launches are repeated, so that the program prints and writes everything once."""
-    hosts = [found for found in execution.findings if is_the_hosts(found)]
-    kernels = [found for found in execution.findings if not is_the_hosts(found)]
+    hosts = [found for found in execution.findings if found.topic.startswith(HOST_TOPIC)]
+    kernels = [found for found in execution.findings if not found.topic.startswith(HOST_TOPIC)]
     if not wants_confirming(kernels):
         return execution.findings
     debug = start_host_build(workshop, replace(recipe, debug=True), HostEntry()).result()

@@ -1,20 +1,18 @@
 """Registering kernels and variables, and launching."""
 
 import math
-import re
 import struct
 
 import numpy as np
 from msgspec.structs import replace
 
-from grader.backends.emulator import Outcome
-from grader.backends.emulator.ptx import Function
+from grader.backends.emulator import KernelInfo, Outcome, Program, limits
 from grader.backends.host.channel import Garbled
 from grader.backends.host.places import Frames, mark
 from grader.backends.host.runtime import copies, queries
 from grader.backends.host.runtime.codes import Failed, Refused, Status
-from grader.backends.host.runtime.memory import NEAR_BYTES
-from grader.backends.host.runtime.state import Configuration, Kernel, Runtime
+from grader.backends.host.runtime.hardware import Launch
+from grader.backends.host.runtime.state import HOST_TOPIC, Configuration, Kernel, Runtime
 from grader.backends.host.runtime.table import Handle, Int, Pointer, Size, api
 from grader.build.signature import demangle, split_declaration
 from grader.build.toolchain import EMULATED_CAPABILITY
@@ -63,7 +61,8 @@ def register_variable(runtime: Runtime, handle: Handle, shadow: Pointer, name: P
 
 @api("__cudaRegisterManagedVar")
 def register_managed_variable(runtime: Runtime, handle: Handle, out: Pointer, name: Pointer) -> None:
-    device_side = copies.variable(runtime, _module(runtime, handle), runtime.load_name(name))
+    _program(runtime, module := _module(runtime, handle))
+    device_side = copies.variable(runtime, module, runtime.load_name(name))
     if device_side is None or any(device_side is known for _, known in runtime.mirrors):
         raise Garbled
     if not runtime.memory.arena_has_room(device_side.bytes.size):
@@ -120,19 +119,20 @@ def launch(runtime: Runtime, stub: Pointer, arguments: Pointer) -> None:
     site, runtime.launch_site = runtime.launch_site or runtime.call.frames, ()
     kernel, stream = _kernel(runtime, stub), runtime.stream(stream_handle)
     name = split_declaration(demangle(kernel.symbol))[0]
-    if refusal := _refusal(runtime, kernel, grid, block, shared):
-        message = f"{name}<<<{_show(grid)}, {_show(block)}>>> was refused, so it did not run: {refusal}"
-        hint = "A launch reports nothing by itself. cudaGetLastError after it would have said so."
-        raise Refused(Finding("launch-error", message, file=mark(site), hint=hint))
-
     parameters = _parameters(runtime, kernel, arguments)
+    most_shared = limits.DEFAULT_SHARED_BYTES if kernel.dynamic_limit is None else kernel.dynamic_limit
     runtime.provenance.recognise()
     visible = [region for region in runtime.memory.live.values() if region.is_shared and region.allocation]
     before = [region.bytes.copy() for region in visible]
-    outcome = _run(runtime, kernel, grid, block, shared, parameters)
+    outcome = _run(
+        runtime, Launch(kernel.module, kernel.symbol, grid, block, shared, parameters, most_shared)
+    )
     for found in outcome.findings:
-        if found.kind == "out-of-bounds":
-            found = _host_pointer(runtime, kernel, found, parameters, site) or found
+        if found.kind == "launch-error" and not outcome.record:
+            message = f"{name}<<<{_show(grid)}, {_show(block)}>>> did not run: {found.message}"
+            raise Refused(replace(found, message=message, file=mark(site)))
+        if found.kind == "out-of-bounds" and found.topic in ("host", "null"):
+            found = _blame_host_pointer(runtime, found, name, parameters, site)
         runtime.report(found)
     if not outcome.finished:
         raise KernelStopped(outcome)
@@ -142,13 +142,11 @@ def launch(runtime: Runtime, stub: Pointer, arguments: Pointer) -> None:
         runtime.hide(work, region, earlier)
 
 
-def _run(
-    runtime: Runtime, kernel: Kernel, grid: Dim3, block: Dim3, shared: int, parameters: bytes
-) -> Outcome:
+def _run(runtime: Runtime, launch: Launch) -> Outcome:
     for host_side, device_side in runtime.mirrors:
         runtime.hardware.write(device_side.address, 0, host_side.bytes)
     before = [device_side.bytes.copy() for _, device_side in runtime.mirrors]
-    outcome = runtime.hardware.launch(kernel.module, kernel.symbol, grid, block, shared, parameters)
+    outcome = runtime.hardware.launch(launch)
     for (host_side, device_side), earlier in zip(runtime.mirrors, before, strict=True):
         np.copyto(host_side.bytes, device_side.bytes, where=device_side.bytes != earlier)
     runtime.printed += outcome.printed[: PRINTF_BUFFER_BYTES - len(runtime.printed)]
@@ -161,40 +159,20 @@ def _run(
 
 def _kernel(runtime: Runtime, stub: int) -> Kernel:
     kernel = runtime.kernels.get(stub)
-    if kernel is None or kernel.symbol not in runtime.hardware.kernels(kernel.module):
+    if kernel is None or kernel.symbol not in _program(runtime, kernel.module).kernels:
         raise Failed("the function is not a kernel", Status.cudaErrorInvalidResourceHandle)
     return kernel
 
 
-def _function(runtime: Runtime, kernel: Kernel) -> Function:
-    return runtime.hardware.kernels(kernel.module)[kernel.symbol]
+def _program(runtime: Runtime, module: int) -> Program:
+    program = runtime.hardware.program(module)
+    if program.problem:
+        runtime.give_up(f"this PTX ({program.problem})")
+    return program
 
 
-def _most_threads(function: Function) -> int:
-    return min(math.prod(function.directives.get("maxntid", (queries.BLOCK_THREADS,))), queries.BLOCK_THREADS)
-
-
-def _most_dynamic_shared(runtime: Runtime, kernel: Kernel) -> int:
-    if kernel.dynamic_limit is not None:
-        return kernel.dynamic_limit
-    return queries.SHARED_BYTES - runtime.hardware.static_shared_bytes(kernel.module, kernel.symbol)
-
-
-def _refusal(runtime: Runtime, kernel: Kernel, grid: Dim3, block: Dim3, shared: int) -> str | None:
-    for what, extents, limits in (
-        ("grid", grid, queries.GRID_LIMITS),
-        ("block", block, queries.BLOCK_LIMITS),
-    ):
-        if 0 in extents:
-            return f"the {what} is empty"
-        for axis, extent, limit in zip("xyz", extents, limits, strict=True):
-            if extent > limit:
-                return f"a {what} may be at most {limit} in {axis}"
-    if math.prod(block) > (most := _most_threads(_function(runtime, kernel))):
-        return f"a block has {math.prod(block)} threads, and may have {most}"
-    if shared > (most := _most_dynamic_shared(runtime, kernel)):
-        return f"it asks for {shared} bytes of dynamic shared memory, and may have {most}"
-    return None
+def _about(runtime: Runtime, kernel: Kernel) -> KernelInfo:
+    return runtime.hardware.program(kernel.module).kernels[kernel.symbol]
 
 
 def _show(extents: Dim3) -> str:
@@ -202,34 +180,30 @@ def _show(extents: Dim3) -> str:
 
 
 def _parameters(runtime: Runtime, kernel: Kernel, arguments: int) -> bytes:
-    declared = _function(runtime, kernel).parameters
-    addresses = runtime.load(arguments, 8 * len(declared)).view("u8").tolist()
-    block = bytearray()
-    for parameter, address in zip(declared, addresses, strict=True):
-        block += bytes(-len(block) % parameter.align) + runtime.load(address, parameter.size).tobytes()
-    return bytes(block)
+    about = _about(runtime, kernel)
+    addresses = runtime.load(arguments, 8 * len(about.parameters)).view("u8").tolist()
+    block = np.zeros(about.parameter_bytes, np.uint8)
+    for parameter, address in zip(about.parameters, addresses, strict=True):
+        runtime.memory.read_into(block[parameter.offset :][: parameter.size], address)
+    return block.tobytes()
 
 
-def _host_pointer(
-    runtime: Runtime, kernel: Kernel, found: Finding, parameters: bytes, site: Frames
-) -> Finding | None:
-    """The likely cause of an access that belongs to no allocation."""
-    stray = re.search(r"0x([0-9a-f]{6,})", found.message)
+def _blame_host_pointer(
+    runtime: Runtime, found: Finding, kernel: str, parameters: bytes, site: Frames
+) -> Finding:
+    """For an access that belongs to no allocation. Only the host's process can tell what the host owns."""
     words = struct.unpack_from(f"{len(parameters) // 8}Q", parameters)
-    below = [word for word in words if stray and 0 <= int(stray[1], 16) - word < NEAR_BYTES]
-    if not below or not runtime.channel.is_readable(pointer := max(below)):
-        return None
-    region = runtime.memory.near(pointer)
-    if region and region.space != "host":
-        return None
-    name = split_declaration(demangle(kernel.symbol))[0]
-    which = f" ({region.name})" if region else ""
+    regions = [runtime.memory.near(word) for word in words if runtime.channel.is_readable(word)]
+    hosts = [region for region in regions if region is None or region.space == "host"]
+    if not hosts:
+        return found
+    names = " and ".join(region.name for region in hosts if region)
     return replace(
         found,
-        message=f"{name} was given a pointer to host memory{which}, and used it",
+        message=f"{kernel} was given a pointer to host memory{names and f' ({names})'}, and used it",
         hint="A kernel can reach only memory from cudaMalloc and its relatives.",
         sites=(*found.sites, Site(mark(site), 0, "launched here")),
-        topic="host pointer",
+        topic=f"{HOST_TOPIC}'s pointer",
     )
 
 
@@ -237,9 +211,7 @@ def _host_pointer(
 def set_attribute(runtime: Runtime, stub: Pointer, attribute: Int, value: Int) -> None:
     kernel = _kernel(runtime, stub)
     if attribute == MAX_DYNAMIC_SHARED:
-        most = queries.OPT_IN_SHARED_BYTES - runtime.hardware.static_shared_bytes(
-            kernel.module, kernel.symbol
-        )
+        most = limits.MOST_SHARED_BYTES - _about(runtime, kernel).static_shared_bytes
         if not 0 <= value <= most:
             raise Failed(f"{value} bytes of dynamic shared memory is more than the {most} that there are")
         kernel.dynamic_limit = value
@@ -248,10 +220,12 @@ def set_attribute(runtime: Runtime, stub: Pointer, attribute: Int, value: Int) -
 @api("cudaFuncGetAttributes")
 def get_attributes(runtime: Runtime, out: Pointer, stub: Pointer) -> None:
     kernel = _kernel(runtime, stub)
-    sizes = runtime.hardware.static_shared_bytes(kernel.module, kernel.symbol), 0, 0
+    static = _about(runtime, kernel).static_shared_bytes
+    bounds = runtime.hardware.program(kernel.module).module.kernels[kernel.symbol].directives.get("maxntid")
+    threads = min(math.prod(bounds or [limits.MOST_THREADS]), limits.MOST_THREADS)
+    dynamic = limits.DEFAULT_SHARED_BYTES - static if kernel.dynamic_limit is None else kernel.dynamic_limit
     versions = EMULATED_CAPABILITY, EMULATED_CAPABILITY
-    threads, dynamic = _most_threads(_function(runtime, kernel)), _most_dynamic_shared(runtime, kernel)
-    runtime.store(out, "3Q7i", *sizes, threads, REGISTERS, *versions, 0, dynamic, -1)
+    runtime.store(out, "3Q7i", static, 0, 0, threads, REGISTERS, *versions, 0, dynamic, -1)
 
 
 @api(
@@ -261,7 +235,7 @@ def get_occupancy(runtime: Runtime, out: Pointer, stub: Pointer, threads: Int, d
     kernel = _kernel(runtime, stub)
     if threads <= 0:
         raise Failed("a block needs at least one thread")
-    shared = dynamic + runtime.hardware.static_shared_bytes(kernel.module, kernel.symbol)
+    shared = dynamic + _about(runtime, kernel).static_shared_bytes
     by_threads = queries.PROCESSOR_THREADS // (threads + -threads % 32)
     by_memory = queries.PROCESSOR_SHARED_BYTES // max(shared, 1)
     runtime.store(out, "i", min(by_threads, by_memory, queries.PROCESSOR_BLOCKS))

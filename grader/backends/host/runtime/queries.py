@@ -1,5 +1,6 @@
 """Questions about the device and about errors, and settings that change no result."""
 
+from grader.backends.emulator import limits
 from grader.backends.host.runtime.codes import Failed, Status
 from grader.backends.host.runtime.state import Runtime
 from grader.backends.host.runtime.table import Int, Pointer, Size, api
@@ -7,17 +8,15 @@ from grader.build.toolchain import EMULATED_CAPABILITY
 
 CARD_BYTES = 80 << 30
 VERSION = 13000
-SHARED_BYTES, OPT_IN_SHARED_BYTES, PROCESSOR_SHARED_BYTES = 48 << 10, 163 << 10, 164 << 10
-BLOCK_THREADS, PROCESSOR_THREADS, PROCESSOR_BLOCKS = 1024, 2048, 32
-BLOCK_LIMITS, GRID_LIMITS = (1024, 1024, 64), (2**31 - 1, 65535, 65535)
+PROCESSOR_SHARED_BYTES, PROCESSOR_THREADS, PROCESSOR_BLOCKS = 164 << 10, 2048, 32
 LAST_ATTRIBUTE = 147
 
 # By their numbers in `cudaDeviceAttr`. Those left out are 0: the feature is absent.
 ATTRIBUTES = {
-    1: BLOCK_THREADS,
-    **dict(zip((2, 3, 4), BLOCK_LIMITS, strict=True)),
-    **dict(zip((5, 6, 7), GRID_LIMITS, strict=True)),
-    8: SHARED_BYTES,
+    1: limits.MOST_THREADS,
+    **dict(zip((2, 3, 4), limits.LARGEST_BLOCK, strict=True)),
+    **dict(zip((5, 6, 7), limits.LARGEST_GRID, strict=True)),
+    8: limits.DEFAULT_SHARED_BYTES,
     9: 64 << 10,  # TotalConstantMemory
     10: 32,  # WarpSize
     11: 2**31 - 1,  # MaxPitch
@@ -34,7 +33,7 @@ ATTRIBUTES = {
     76: EMULATED_CAPABILITY % 10,
     81: PROCESSOR_SHARED_BYTES,
     82: 65536,  # MaxRegistersPerMultiprocessor
-    97: OPT_IN_SHARED_BYTES,
+    97: limits.MOST_SHARED_BYTES,
     106: PROCESSOR_BLOCKS,
     # Overlap, mapping, concurrent kernels, unified addresses, priorities, L1, managed memory, pools.
     **dict.fromkeys((15, 19, 31, 41, 78, 79, 80, 83, 89, 99, 115), 1),

@@ -22,6 +22,8 @@ from grader.counters import LaunchRecord
 from grader.findings import Finding
 
 MOST_FINDINGS = 200
+HOST_TOPIC = "the host"
+"""Starts the topic of a finding that repeating the launches alone would not show."""
 FIRST_HANDLE = 0x5EED0000
 
 
