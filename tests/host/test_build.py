@@ -96,7 +96,7 @@ using namespace std;
 const int BLOCK_SIZE = 4;
 extern __device__ int triple(int);
 __global__ void work(int* out) { *out = triple(BLOCK_SIZE); }
-int reduce(int* a, int* b, long c) { return *a; }
+int reduce(int* a, int* b, unsigned n, unsigned threads) { return *a; }
 int main() {
     int* out;
     cudaDeviceProp about;
@@ -105,7 +105,7 @@ int main() {
     cudaMemPrefetchAsync(out, 4, 0);
     work<<<1, 1>>>(out);
     cudaThreadSynchronize();
-    int total = reduce(out, out, 0) + gold() + (about.clockRate > 0);
+    int total = reduce(out, out, 1, 32) + gold() + (about.clockRate > 0);
     cudaFree(out);
     return total;
 }

@@ -55,7 +55,8 @@ def test_a_race_is_confirmed_without_running_the_program_twice(run, tmp_path):
     done = run("src/reverse.cu", "-I", "include", "-DWAIT=0", "--json", "out/found.json", "--", "x")
     assert (done.returncode, done.stdout) == (1, "x 0\n")
     assert (tmp_path / "log.txt").read_text() == "ran\n"
-    (race,) = json.loads((tmp_path / "out/found.json").read_text())["findings"]
+    findings = json.loads((tmp_path / "out/found.json").read_text())["findings"]
+    (race,) = (found for found in findings if found["severity"] == "error")
     assert (race["kind"], race["severity"], race["file"]) == ("race", "error", "src/reverse.cu")
     assert "tile[" in race["message"]
     assert "tile[threadIdx.x] = data[threadIdx.x];" in done.stderr

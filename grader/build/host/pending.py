@@ -59,7 +59,7 @@ class _PendingHost:
         cuda = [unit for unit in units if is_cuda(unit.path)]
         if len(cuda) < 2 or not any(_NEEDS_OTHER_UNITS.search(unit.product().output) for unit in cuda):
             return units
-        text = "".join(f'#include "../{unit.path}"\n' for unit in cuda)
+        text = "".join(f"#include <{unit.path}>\n" for unit in cuda)
         recipe = replace(self._recipe, provided={**self._recipe.provided, JOINED: text.encode()})
         joined = Unit(self._workshop, recipe, f"{PROVIDED}/{JOINED}", True)
         return [joined, *(unit for unit in units if unit not in cuda)]
