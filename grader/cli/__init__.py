@@ -28,8 +28,7 @@ def application() -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
     app.callback()(_top_level)
     for name in COMMANDS:
-        if os.path.exists(os.path.join(os.path.dirname(__file__), name + ".py")):
-            app.command(name)(getattr(import_module(f"grader.cli.{name}"), name))
+        app.command(name)(getattr(import_module(f"grader.cli.{name}"), name))
     return app
 
 

@@ -1,6 +1,6 @@
 """A loaded assignment: complete in itself, so that it can be sent to another machine."""
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from grader.cache import digest
@@ -56,7 +56,7 @@ class Assignment(Struct, frozen=True):
             groups=[replace(group, points=0.0, credit="all") for group in self.spec.groups],
             questions=[replace(question, points=0.0) for question in self.spec.questions],
         )
-        return digest(unscored, self.files, self.pack and (self.parts, self.pack.cases))
+        return digest(to_builtins(unscored, str_keys=True), self.files, self.pack and (self.parts, self.pack.cases))
 
 
 def reference_of(part: Part) -> Reference | None:

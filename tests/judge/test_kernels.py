@@ -19,11 +19,12 @@ def doubling(tmp_path):
 
 
 RIGHT = "if (i < n) y[i] = 2 * x[i];"
+PERFORMANCE_COUNTER = 'int count; asm volatile("mov.u32 %0, %%pm0;" : "=r"(count));'
 ONLY_AT_64 = {
     "crash": "if (n == 64) assert(i < 0);",
     "timeout": "if (n == 64) while (*(volatile float*)x < 9) {}",
     "out-of-bounds": "if (n == 64) y[i - 20000000000ll] = 0;",
-    "misaligned": "if (n == 64) *(volatile float*)((char*)y + 4 * i + 1) = 0;",
+    "misaligned": "if (n == 64 && i == 0) *(volatile float*)((char*)y + 1) = 0;",
     "input-modified": "if (n == 64) { y[i] = 2 * x[i]; x[i] = 9; return; }",
     "unwritten-output": "if (n == 64 && i == 5) return;",
     "wrong-output": "if (n == 64) { y[i] = 2.001f * x[i]; return; }",
@@ -174,14 +175,14 @@ def test_requirements_need_right_values_and_use_counters(tmp_path):
 
 
 def test_what_cannot_be_emulated_is_unchecked_and_not_a_zero(doubling):
-    result = grade(doubling, twice('asm volatile("pmevent 1;");' + RIGHT))
+    result = grade(doubling, twice(PERFORMANCE_COUNTER + RIGHT))
     assert (result.score, result.unchecked_points) == (0, 100)
     assert [(it.kind, it.line) for it in result.findings] == [("unsupported", 3)]
 
 
 @pytest.mark.gpu
 def test_what_cannot_be_emulated_falls_to_the_gpu(doubling):
-    assert grade(doubling, twice('asm volatile("pmevent 1;");' + RIGHT), backend="auto").score == 100
+    assert grade(doubling, twice(PERFORMANCE_COUNTER + RIGHT), backend="auto").score == 100
 
 
 def test_hidden_cases_leave_no_trace(tmp_path):

@@ -1,2 +1,2 @@
 score: 60
-errors: [timeout, wrong-output]
+errors: [timeout]

@@ -1,2 +1,2 @@
-score: 0
-errors: [race]
+score: 63.33
+errors: [race, wrong-output]

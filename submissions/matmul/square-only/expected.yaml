@@ -1,2 +1,2 @@
-score: 0
+score: 26.67
 errors: [wrong-output, out-of-bounds]
