@@ -35,8 +35,8 @@ class Failure(Struct, frozen=True):
 
 
 def diagnose(failure: Failure) -> Diagnosis | None:
-    """The tests that explain the very values come before those that look at which cases fail."""
-    tests = (_grid, _transposed, _short_sum, _precision, _square, _one_block, _partial_tile, _zeros)
+    """Several may fit, as a mix-up of dimensions can also cut a sum. Those nearer the cause come first."""
+    tests = (_grid, _transposed, _square, _short_sum, _precision, _one_block, _partial_tile, _zeros)
     with np.errstate(all="ignore"):
         return next(filter(None, (test(failure) for test in tests)), None)
 
@@ -202,7 +202,7 @@ def _square(failure: Failure) -> Diagnosis | None:
             return Diagnosis(
                 "square",
                 f"It is right only for square shapes: all {len(squares)} cases with {' = '.join(equal)} "
-                f"give the right values, and {len(failed)} of the other {len(others)} do not.",
+                f"give the right values, and {len(failed)} of the {len(others)} others do not.",
                 f"Where might {_listed(equal)} be mixed up: in a row's length, a bound, or x and y?",
             )
     return None

@@ -41,17 +41,21 @@ def gather(
     if not wrong.any():
         return Evidence(name, shape)
     failure = Failure(name, expected, actual, error, wrong, unwritten, inputs, tile, covered, siblings, tiles)
-    tiny = _is_tiny(expected)
-    return Evidence(
+    found = Evidence(
         name,
         shape,
         diagnose(failure),
         counts=tuple(int(np.count_nonzero(states == state)) for state in range(len(STATES))),
         picture=_picture(states, tile) if states.size > 1 else None,
-        inputs=tuple(_table(key, values) for key, values in inputs.items() if tiny and _is_tiny(values)),
-        expected=_table(name, expected.reshape(shape), against=actual) if tiny else None,
-        actual=_table(name, actual.reshape(shape), states, against=expected) if tiny else None,
-        worst=() if tiny else _worst(failure),
+    )
+    if not _is_tiny(expected):
+        return replace(found, worst=_worst(failure))
+    return replace(
+        found,
+        inputs=tuple(_table(key, values) for key, values in inputs.items() if _is_tiny(values)),
+        # Only a wrong element gets the digits that tell it from its counterpart.
+        expected=_table(name, expected.reshape(shape), against=np.where(wrong, actual, expected)),
+        actual=_table(name, actual.reshape(shape), states, against=np.where(wrong, expected, actual)),
     )
 
 

@@ -89,14 +89,17 @@ def _evidence(trial: Trial, tally: Tally, ran: Ran) -> Evidence | None:
 
 
 def _witnesses(trial: Trial, name: str, failing: list[Case]) -> list[Case]:
-    """The first case with the most axes that span several blocks, or several cases if the output is tiny."""
-    layouts = [(case, *_layout(trial, name, case)) for case in failing]
-    telling = [
-        (sum(extent > side for extent, side in zip(shape, tile, strict=True)), -index, case)
-        for index, (case, shape, tile) in enumerate(layouts)
-        if TELLING_ELEMENTS <= math.prod(shape) <= LARGEST_PICTURED
-    ]
-    return [max(telling)[2]] if telling else failing[-TELLING_CASES:]
+    """The first case that spans several tiles in the most dimensions, or a few if the output is tiny."""
+
+    def spread(case: Case) -> tuple[bool, int]:
+        tiles = (size / case.tiles[dimension] for dimension, size in case.shape.items())
+        return not case.variant, sum((count > 1) + (count >= 2) for count in tiles)
+
+    sizes = ((case, math.prod(_layout(trial, name, case)[0])) for case in failing)
+    telling = [case for case, size in sizes if TELLING_ELEMENTS <= size <= LARGEST_PICTURED]
+    if telling:
+        return [max(telling, key=spread)]
+    return sorted(failing, key=lambda case: not case.variant)[-TELLING_CASES:]
 
 
 def _layout(trial: Trial, name: str, case: Case) -> tuple[tuple[int, ...], tuple[int, ...]]:

@@ -50,9 +50,14 @@ def _print(lines: Iterable[Line], stderr: bool) -> None:
 
 
 def _result_lines(result: Result, report_path: Path | None, submission: str) -> Iterator[Line]:
-    for cause in result.findings[:FIRST_FINDINGS]:
+    follows_from, repeated = wording.follows_from(result), set()
+    for index, cause in enumerate(result.findings[:FIRST_FINDINGS]):
         yield from _finding_lines(cause, result.sources)
-        if cause.repeat:
+        if index in follows_from:
+            first = result.findings[follows_from[index]]
+            yield "", f"  It occurs only together with the {first.kind} above, and may go when that does."
+        if cause.repeat and cause.repeat not in repeated:
+            repeated.add(cause.repeat)
             yield "faint", f"  Repeat it: {wording.repeat_command(result, cause, submission)}"
         yield "", ""
     if more := len(result.findings[FIRST_FINDINGS:]):
@@ -85,7 +90,7 @@ def _finding_lines(finding: Finding, sources: dict[str, str]) -> Iterator[Line]:
     where = wording.place(finding)
     yield level, f"{where + ': ' if where else ''}{level}: {finding.message} [{finding.kind}]"
     quoted = _quoted_lines(finding, sources)
-    width = max((len(code) for _, _, code, note in quoted if note and len(code) <= 72), default=0)
+    width = max((len(code) for _, _, code, note in quoted if note and len(code) <= 80), default=0)
     for file, line, code, note in quoted:
         label = line if file == finding.file else f"{file}:{line}"
         yield "", f"  {label:>4} | {code:{width}}   {note}".rstrip()

@@ -28,6 +28,11 @@ def test_a_tiny_case_has_tables_with_enough_digits_to_show_the_difference():
     assert found.inputs[0].rows == ((str(2**60),),)
 
 
+def test_a_right_element_reads_the_same_on_both_sides():
+    found = evidence_of(np.array([1.0, 2.0]), np.array([1.0000001, 3.0]))
+    assert found.actual.rows == (("1", "3"),)
+
+
 def test_one_wrong_element_of_millions_is_drawn_and_listed():
     expected = np.ones((1500, 2001), "f4")
     actual = expected.copy()
