@@ -4,11 +4,11 @@ from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import cached_property
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from grader.cache import digest
 from grader.course.jobs import Equipment, Fault, Setup
-from grader.course.pools import Pool
+from grader.course.pools import Answer, Pool
 from grader.course.progress import progress
 from grader.course.store import Store
 from grader.course.students import Student
@@ -16,7 +16,6 @@ from grader.errors import ExitStatus, MachineError, UsageError
 from grader.intake import Submission
 from grader.result.model import Result
 
-Answer = TypeVar("Answer")
 Measured = tuple[Student, Result | Fault | None]
 Alike = list[Student]
 """Students with the very same files, such as a group. They are graded once."""
@@ -85,6 +84,7 @@ class Measuring:
         while not wait([future], 1).done:
             self._pool.room()
         if isinstance(answer := _answer(future), Fault):
+            self._pool.room()  # A lost cluster is the better explanation.
             _give_up(answer)
         self.notices += answer.notices
         return answer
@@ -137,7 +137,7 @@ def _answer(future: Future[Answer]) -> Answer | Fault:
     try:
         return future.result()
     except Exception as error:  # noqa: BLE001 - Dask raises what the worker did, or that it died.
-        return Fault(f"the worker failed: {error!r}")
+        return Fault(f"the worker failed: {error}")
 
 
 def _demand_same(used: tuple[str, ...], expected: tuple[str, ...]) -> None:

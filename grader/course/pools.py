@@ -1,12 +1,14 @@
 """Where the grading happens: on this machine's cores, or on a Dask cluster."""
 
+import logging
 import math
 import os
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from grader.course import graders
 from grader.course.jobs import Equipment, Fault, Setup
@@ -17,6 +19,10 @@ from grader.result.model import Result
 BYTES_PER_JOB = 1 << 30
 CONNECT_SECONDS = 15
 RECOUNT_SECONDS = 2
+LEAST_ROOM = 16
+GONE = "the Dask scheduler has gone. What is graded is kept, and the same command goes on from there"
+
+Answer = TypeVar("Answer")
 
 
 class Pool(Protocol):
@@ -68,41 +74,62 @@ class Cluster:
             import distributed
         except ImportError:
             raise MachineError("--scheduler needs Dask. Fix: pip install 'cuda-grader[cluster]'") from None
+        logging.disable()  # Dask logs tracebacks for what is reported here in words.
         connect: Any = distributed.Client
         try:
             self._client = connect(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:
             raise MachineError(f"no Dask scheduler answers at {address}: {error}") from None
         self._run, self._jobs = setup.run, jobs
-        self._executor = self._client.get_executor(pure=False)
+        self._tasks: set[object] = set()  # Dask drops a task that nobody holds.
         # A task, so that it is sent once but outlives any worker.
         self._setup = self._client.submit(_same, setup, pure=False)
         self._threads, self._counted = 0, -math.inf
 
     def room(self) -> int:
-        if self._client.status != "running":
-            raise MachineError(
-                "the Dask scheduler has gone. What is graded is kept: run the same command again"
-            )
         if time.monotonic() - self._counted > RECOUNT_SECONDS:
-            self._threads, self._counted = sum(self._client.nthreads().values()), time.monotonic()
-        return self._jobs or max(2 * self._threads, 16)
+            self._threads, self._counted = sum(self._ask(self._client.nthreads).values()), time.monotonic()
+        self._demand_connection()
+        return self._jobs or max(2 * self._threads, LEAST_ROOM)
 
     def equipment(self) -> Future[Equipment | Fault]:
-        future: Future[Equipment | Fault] = self._executor.submit(graders.equipment, self._setup)
-        return future
+        return self._submit(graders.equipment)
 
     def submit(self, submission: Submission) -> Future[Result | Fault]:
-        future: Future[Result | Fault] = self._executor.submit(
-            graders.grade_remotely, self._setup, submission
-        )
+        return self._submit(graders.grade_remotely, submission)
+
+    def _submit(self, job: Callable[..., Answer], *arguments: object) -> Future[Answer]:
+        """Dask's own executor would never settle a job whose worker dies while its result is fetched."""
+        future: Future[Answer] = Future()
+        task = self._ask(self._client.submit, job, self._setup, *arguments, pure=False)
+        self._tasks.add(task)
+
+        def settle(_: object) -> None:
+            try:
+                future.set_result(task.result())
+            except BaseException as error:  # noqa: BLE001 - Dask's cancellation is no Exception.
+                future.set_exception(RuntimeError(repr(error)))
+            self._tasks.discard(task)
+
+        task.add_done_callback(settle)
         return future
 
+    def _ask(self, call: Callable[..., Any], *arguments: object, **settings: object) -> Any:
+        self._demand_connection()
+        try:
+            return call(*arguments, **settings)
+        except OSError:
+            raise MachineError(GONE) from None
+
+    def _demand_connection(self) -> None:
+        if self._client.status != "running":
+            raise MachineError(GONE)
+
     def close(self) -> None:
-        if self._client.status == "running":
-            with suppress(OSError):
-                self._client.run(graders.end_run, self._run, on_error="ignore")
-        self._client.close()
+        with suppress(MachineError):
+            self._ask(self._client.run, graders.end_run, self._run, on_error="ignore")
+        with suppress(OSError):
+            self._client.close(timeout=1)
 
 
 def _same(setup: Setup) -> Setup:

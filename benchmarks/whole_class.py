@@ -1,0 +1,156 @@
+"""`grader grade` on a generated class, from an empty cache.
+
+python benchmarks/whole_class.py speed  [STUDENTS]   the first run, and an unchanged rerun
+python benchmarks/whole_class.py alike  [STUDENTS]   many jobs, one job, and Dask with a worker killed
+python benchmarks/whole_class.py memory [STUDENTS]   the peak for a tenth of the class, and for all of it
+python benchmarks/whole_class.py gpu    [STUDENTS]   against the two scripts of baselines.py
+"""
+
+import csv
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import classes
+from clusters import loopback_cluster, wait_for
+
+from grader.course.pools import usable_cores
+
+USUAL_STUDENTS, PYCUDA_STUDENTS = 2, 48
+
+
+def start(assignment, folder, out, *options):
+    command = [sys.executable, "-m", "grader", "grade", assignment, folder, "--out", out, *options]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL)
+
+
+def finish(process):
+    if process.wait():
+        sys.exit(f"{process.args} ended with status {process.returncode}")
+
+
+def timed(*arguments):
+    began = time.perf_counter()
+    finish(start(*arguments))
+    return time.perf_counter() - began
+
+
+def scores(out):
+    with (out / "grades.csv").open() as file:
+        return {row["student"]: float(row["score"]) for row in csv.DictReader(file)}
+
+
+def speed(work, students=300):
+    bad = classes.misbehaviours(host=False)
+    classes.write_class(work / "class", classes.mixture(students, bad), classes.Targets(work / "targets"))
+    first, again = (timed("matmul", work / "class", work / "out", "--backend=emulator") for _ in range(2))
+    print(f"{students} students on {usable_cores()} cores: {first:.1f} s; unchanged rerun: {again:.2f} s")
+
+
+def alike(work, students=300):
+    """The later runs find the first one's builds in the cache, and run every case again."""
+    assignment, targets = classes.host_assignment(work / "assignment"), classes.Targets(work / "targets")
+    bad = classes.misbehaviours(host=True)
+    kinds = classes.write_class(work / "class", classes.mixture(students, bad), targets, host=True)
+    honest = classes.write_class(work / "honest", [*classes.RIGHT, *classes.WRONG], host=True)
+
+    def run(name, *options, folder="class"):
+        return start(assignment, work / folder, work / name, "--backend=emulator", *options)
+
+    finish(run("many"))
+    cache = {"GRADER_CACHE": os.environ["GRADER_CACHE"]}
+    with loopback_cluster(work / "cluster", 3, 2, lambda _: cache) as (address, _, workers):
+        runs = [run("one", "--jobs=1"), run("dask", "--scheduler", address), run("apart", folder="honest")]
+        wait_for(lambda: len(list(work.glob("dask/students/*"))) >= students // 4, runs[1])
+        workers[0].kill()
+        for process in runs:
+            finish(process)
+    apart = {honest[student]: score for student, score in scores(work / "apart").items()}
+    changed = [it for it, score in scores(work / "many").items() if score != apart.get(kinds[it], 0)]
+    files = [
+        "grades.csv",
+        *(f"students/{it}/{name}" for it in kinds for name in ("result.json", "report.html")),
+    ]
+    differing = [
+        name
+        for name in files
+        if len({(work / out / name).read_bytes() for out in ("many", "one", "dask")}) > 1
+    ]
+    misbehaving, breaches = sum(kind in bad for kind in kinds.values()), targets.breaches()
+    print(f"{students} students, {misbehaving} misbehaving. Breaches: {breaches}. Changed grades: {changed}.")
+    print(f"{len(differing)} of {len(files)} files differ between the runs: {differing}")
+    return bool(breaches or changed or differing)
+
+
+def memory(work, students=3000):
+    """Each student has the same code, which is built once, and a file of their own, so each is graded."""
+    assignment = classes.host_assignment(work / "assignment")
+    for count in (students // 10, students):
+        for number in range(count):
+            (folder := work / f"class{count}" / f"student{number}").mkdir(parents=True)
+            (folder / "matmul.cu").write_text(classes.source("tiled", 0, host=True))
+            (folder / "about.yaml").write_text(f"student: {number}")
+        process = start(assignment, work / f"class{count}", work / f"out{count}", "--backend=emulator")
+        peaks = {}
+        while process.poll() is None:
+            peaks |= _peak_megabytes(process.pid)
+            time.sleep(0.1)
+        finish(process)
+        own = peaks.pop(process.pid)
+        print(f"{count} students: peaks of {own} MiB in the run and, in a job, {max(peaks.values())} MiB")
+
+
+def _peak_megabytes(pid):
+    import psutil
+
+    peaks = {}
+    with suppress(psutil.Error, OSError, IndexError):
+        for process in (psutil.Process(pid), *psutil.Process(pid).children()):
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            kilobytes = re.findall(r"Vm(?:HWM|RSS):\s*(\d+)", status)[0]
+            peaks[process.pid] = int(kilobytes) >> 10
+    return peaks
+
+
+def gpu(work, students=300):
+    """Nobody misbehaves here, since a hang would cost the baselines whatever time limit they were given."""
+    import baselines
+
+    kinds = classes.write_class(work / "class", classes.mixture(students))
+    ours = students / timed("matmul", work / "class", work / "out")
+    result = json.loads(next(work.glob("out/students/*/result.json")).read_text())
+    cases = baselines.export_cases(work / "cases")
+    print(
+        f"{result['run']['device']}, {usable_cores()} cores, {len(cases)} cases, {result['run']['backends']}"
+    )
+    print(f"grader grade: {ours:.2f} students/s over {students}")
+    right = [student for student, kind in kinds.items() if kind in classes.RIGHT]
+    samples = {
+        baselines.pycuda_script: list(kinds)[:PYCUDA_STUDENTS],
+        baselines.usual_script: right[:USUAL_STUDENTS],
+    }
+    for script, sample in samples.items():
+        began = time.perf_counter()
+        passed = script([work / "class" / it / "matmul.cu" for it in sample], work / "cases", usable_cores())
+        rate = len(sample) / (time.perf_counter() - began)
+        assert all(count == len(cases) for it, count in zip(sample, passed, strict=True) if it in right), (
+            passed
+        )
+        print(
+            f"{script.__name__}: {rate:.3f} students/s over {len(sample)}; the grader is {ours / rate:.1f} x"
+        )
+
+
+if __name__ == "__main__":
+    measures = {measure.__name__: measure for measure in (speed, alike, memory, gpu)}
+    if not sys.argv[1:] or sys.argv[1] not in measures:
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory(prefix="class-") as temporary:
+        os.environ["GRADER_CACHE"] = f"{temporary}/cache"
+        sys.exit(measures[sys.argv[1]](Path(temporary), *map(int, sys.argv[2:])))
