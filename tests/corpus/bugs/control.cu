@@ -72,6 +72,7 @@ __global__ void syncwarp_mask_too_short(const int* x, int* y) {
 
 // Lanes 20 to 31 have left, so what is read from them is undefined.
 // <<<1, 32>>>(ints(1, 9, 20), unset(1), 20)
+// lucky
 __global__ void shuffle_from_absent_lane(const float* x, float* total, int n) {
     int t = threadIdx.x;
     BUG(if (t >= n) return, );
@@ -121,3 +122,10 @@ __global__ void too_much_shared_memory(int* y) {  // error: launch-error
     __syncthreads();
     y[threadIdx.x] = fixed[31 - threadIdx.x];
 }
+
+__device__ __noinline__ int steps_down(int n) {
+    return BUG(n == 0, n <= 0) ? 0 : steps_down(n - 2) * n % 7 + 1;  // error: crash
+}
+
+// <<<1, 32>>>(ints(0, 9, 32), unset(32))
+__global__ void recursion_misses_its_base(const int* x, int* y) { y[threadIdx.x] = steps_down(x[threadIdx.x]); }

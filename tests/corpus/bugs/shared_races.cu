@@ -245,3 +245,53 @@ __global__ void async_copy_not_awaited(const int* x, int* y) {
     __syncthreads();
     y[t] = held[31 - t];  // error: race; may warn: uninitialized-read
 }
+
+// Each thread waits for its own copy only.
+// <<<1, 64>>>(ints(1, 9, 64), unset(64))
+// lucky
+__global__ void async_copy_without_barrier(const int* x, int* y) {
+    __shared__ int held[64];
+    int t = threadIdx.x;
+    unsigned to = __cvta_generic_to_shared(&held[t]);
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(x + t) : "memory");  // error: race
+    asm volatile("cp.async.wait_all;" ::: "memory");
+    MISSING(__syncthreads());
+    y[t] = held[t / 2];  // error: race
+}
+
+// All lanes store the same sum, but each has read what the others overwrite.
+// <<<1, 32>>>(ints(0, 9, 32), unset(1))
+__global__ void one_warp_increments(const int* x, int* count) {
+    __shared__ int matches;
+    if (threadIdx.x == 0) matches = 0;
+    __syncthreads();
+    if (x[threadIdx.x] > 4) BUG(matches++, atomicAdd(&matches, 1));  // error: race
+    __syncthreads();
+    if (threadIdx.x == 0) *count = matches;
+}
+
+// <<<1, 64>>>(np.arange(64), unset(1), 50)
+// lucky
+__global__ void flag_cleared_while_set(const int* x, int* out, int key) {
+    __shared__ int found;
+    if (threadIdx.x == 0) found = 0;  // error: race
+    MISSING(__syncthreads());
+    if (x[threadIdx.x] == key) found = 1;  // error: race
+    __syncthreads();
+    if (threadIdx.x == 0) *out = found;
+}
+
+// A volatile value that is compared is still data, and no flag.
+// <<<1, 128>>>(shuffled(128), unset(1))
+// lucky
+__global__ void volatile_maximum_across_warps(const int* x, int* most) {
+    __shared__ volatile int held[128];
+    int t = threadIdx.x;
+    held[t] = x[t];
+    __syncthreads();
+    for (int s = 64; s > 0; s /= 2) {
+        if (t < s) held[t] = held[t + s] > held[t] ? held[t + s] : held[t];  // error: race; may warn: race
+        MISSING(__syncthreads());
+    }
+    if (t == 0) *most = held[0];
+}

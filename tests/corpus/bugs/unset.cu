@@ -67,7 +67,6 @@ __global__ void sums_of_absent_warps(const int* x, int* total) {
 }
 
 // <<<1, 32>>>(ints(0, 8, 32, 6), unset(32))
-// lucky
 __global__ void local_array_unset(const int* x, int* y) {
     int counts[8] MISSING(= {});
     for (int k = 0; k < 6; k++) counts[x[threadIdx.x * 6 + k]]++;  // warning: uninitialized-read
