@@ -49,10 +49,16 @@ class Compilation:
         if self._product is None:
             self._product = product = self._first.product()
             while product.failure and (remedied := next(self._remedies(product), None)):
+                was_placed = product.failure.file is not None
                 self._used = remedied
                 product = self._workshop.start(self._step_for(remedied)).product()
-                # The older standard is a guess, and its complaints would only confuse.
-                if not product.failure or OLDER_STANDARD not in remedied.flags:
+                # The older standard is a guess. Its complaints would confuse, unless the first said less.
+                if not (
+                    product.failure
+                    and product.failure.file
+                    and was_placed
+                    and OLDER_STANDARD in remedied.flags
+                ):
                     self._product = product
         return self._product
 

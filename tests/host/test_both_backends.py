@@ -183,3 +183,8 @@ def test_an_uncaught_exception_is_a_crash(rig):
 
 def test_a_file_without_end_is_stopped(rig):
     assert only(rig.program("echo.cpp", "fills"), "limit").topic == "file"
+
+
+def test_more_managed_memory_than_any_card_has_is_refused(rig):
+    code = "int main() { int* p; return cudaMallocManaged(&p, 1ull << 42); }"
+    assert rig.run(rig.build({"a.cu": code}), ProgramCall()).exit_status == 2

@@ -8,7 +8,7 @@ from grader.build.host.units import plain_flags
 from grader.build.kernel import start_kernel_build
 from grader.build.records import Recipe
 from grader.spec.models import Arg
-from tests.host.rig import TWICE, twice_call
+from tests.host.rig import ON_GPU, TWICE, twice_call
 
 BODY = "{ for (int i = 0; i < n; i++) b[i] = 2 * a[i]; return n; }"
 
@@ -156,3 +156,10 @@ def test_what_only_the_set_aside_main_needs_does_not_matter(rig):
 def test_nvccs_flags_are_sorted_out_for_plain_cpp():
     flags = ("-Xcompiler", "-O3,-Wall", "-Xptxas", "-O1", "--std=c++14", "-fmad=false", "-Xcompiler=-fopenmp")
     assert plain_flags(flags) == ["-O3", "-Wall", "-std=c++14", "-fopenmp"]
+
+
+@ON_GPU
+def test_a_library_that_the_emulator_lacks_runs_on_a_gpu(rig):
+    build = rig.build({"a.cu": "#include <cuda.h>\nint main() { return 7 + cuInit(0); }"})
+    assert build.program is None
+    assert rig.run(build, ProgramCall()).exit_status == 7

@@ -235,7 +235,7 @@ class _Running:
         else:
             # Whether the program dealt with it cannot be seen from here. If not, its output is wrong.
             message = f"the GPU refused this launch: {self._channel.text()}"
-            found = Finding("launch-error", message, "warning", mark(call.frames))
+            found = Finding("launch-error", message, "warning", mark((call.words[1], *call.frames)))
         if len(self._findings) < MOST_FINDINGS and found not in self._findings:
             self._findings.append(found)
 

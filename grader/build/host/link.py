@@ -32,7 +32,7 @@ _ALWAYS_WRAPPED = (
 )
 _WRAPPED_ON_A_GPU = (
     *("cudaMallocManaged", "cudaFree", "cudaMemPrefetchAsync", "cudaMemAdvise", "cudaStreamAttachMemAsync"),
-    *("cudaLaunchKernel", "__cudaLaunchKernel", "__cudaRegisterVar"),
+    *("cudaLaunchKernel", "__cudaLaunchKernel", "__cudaPushCallConfiguration", "__cudaRegisterVar"),
 )
 _SYSTEM_LIBRARIES = ("gomp", "z", "stdc++fs", "atomic")
 

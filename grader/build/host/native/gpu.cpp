@@ -25,10 +25,12 @@ bool stands_in_for_managed(const void* pointer) {
            about.type == cudaMemoryTypeHost;
 }
 
+thread_local const char* launch_site;
+
 cudaError_t report(const char* event, cudaError_t status) {
     if (status) {
         strcpy(grader_window(), cudaGetErrorString(status));
-        grader_tell(event, status);
+        grader_tell(event, status, launch_site);
     }
     return status;
 }
@@ -90,6 +92,12 @@ HINT(cudaMemAdvise)
 WRAP(cudaStreamAttachMemAsync, cudaStream_t stream, void* pointer, size_t size, unsigned flags) {
     if (stands_in_for_managed(pointer)) return cudaSuccess;
     return __real_cudaStreamAttachMemAsync(stream, pointer, size, flags);
+}
+
+// By the time of the launch, the stack passes through nvcc's stub, which has the kernel's own line.
+WRAP(__cudaPushCallConfiguration, dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
+    launch_site = (const char*)__builtin_return_address(0) - 1;
+    return __real___cudaPushCallConfiguration(grid, block, shared, stream);
 }
 
 #define LAUNCH(name)                                                                                       \
