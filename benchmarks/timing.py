@@ -28,9 +28,13 @@ NAIVE = Speed(baseline="../../submissions/matmul/naive/matmul.cu", bands={1: 1})
 STUDENTS = 600
 
 
-def ten_ratios(trial: Trial) -> str:
+def ten_ratios(trial: Trial, pause: float = 0) -> str:
+    """The pause lets other graders at the GPU between two timings."""
     case = replace(case_at(trial.assignment, None, dict.fromkeys("MNK", 1024), 0), gpu_only=True)
-    ratios = [race_baseline(trial, case, NAIVE, Outcome("passed")).speed.ratio for _ in range(10)]
+    ratios = []
+    for _ in range(10):
+        time.sleep(pause)
+        ratios.append(race_baseline(trial, case, NAIVE, Outcome("passed")).speed.ratio)
     median = statistics.median(ratios)
     return f"median ratio {median:.4f}, furthest of ten {max(abs(it / median - 1) for it in ratios):.2%}"
 
@@ -61,7 +65,8 @@ def main() -> None:
         print(f"idle: {ten_ratios(trial)}", flush=True)
         grading = start_class(folder)
         before = graded(folder)
-        print(f"beside a class: {ten_ratios(trial)}; students graded went from {before} to {graded(folder)}")
+        beside = ten_ratios(trial, pause=0.5)
+        print(f"beside a class: {beside}; students graded went from {before} to {graded(folder)}")
         grading.terminate()
         grading.wait()
     shutil.rmtree(folder, ignore_errors=True)
