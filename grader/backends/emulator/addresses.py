@@ -17,9 +17,11 @@ SHARED_SLOT_BITS = 23
 SHARED_SLOTS = 1 << 8
 
 LOCAL_WINDOW = 3 << 42
-"""One slot for each depth of calls."""
+"""One slot for each depth of calls. Above the depth is the number of the variable, or 0 for all of them."""
 LOCAL_SLOT_BITS = 24
 DEEPEST_CALL = 4096
+LOCAL_VARIABLE_SHIFT = 36
+LOCAL_VARIABLES = 64
 
 PARAMETERS = 1 << 42
 FUNCTIONS = 1 << 41

@@ -121,7 +121,7 @@ class GlobalMemory:
         dst.mark_set(dst_offset, size, src.is_set(src_offset, size))
 
     def variable(self, program: Program, name: str) -> Allocation:
-        """A `__device__` or `__constant__` variable, by its name in the PTX or the source. Raises KeyError."""
+        """A `__device__` or `__constant__` variable, by its symbol or source name. Raises KeyError."""
         variables = program.module.variables
         variable = variables.get(name) or next(
             (v for v in variables.values() if source_name(v.name) == name), None

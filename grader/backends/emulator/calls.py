@@ -12,7 +12,7 @@ from grader.backends.emulator.explain.scene import Scene
 from grader.backends.emulator.lowering.control import LIBRARY
 from grader.backends.emulator.native import LANES, Longs, Words, count_ones, invoke, lanes
 from grader.backends.emulator.runtime.library import library
-from grader.backends.emulator.runtime.state import Region, Space, Warp
+from grader.backends.emulator.runtime.state import Region, Warp
 
 MOST_PRINTED = 1 << 20
 HEAP_BYTES = 256 << 20
@@ -55,8 +55,7 @@ class LibraryCalls:
         """As much as is valid."""
         if address not in self._regions:
             region = Region(invoke(library().addresses[bounds.locate], warp, address))
-            stride = region.size * (region.space == Space.LOCAL)
-            self._regions[address] = region.data.address, address - region.start, region.size, stride
+            self._regions[address] = region.data.address, address - region.start, region.size, region.stride
         data, offset, size, stride = self._regions[address]
         return (
             ctypes.string_at(data + lane * stride + offset, min(most, size - offset))

@@ -3,6 +3,8 @@
 from types import TracebackType
 from typing import Self
 
+from msgspec.structs import replace
+
 from grader.backends.emulator import addresses, limits
 from grader.backends.emulator.allocations import GlobalMemory
 from grader.backends.emulator.launch import Outcome, Settings, carry_out
@@ -45,7 +47,8 @@ class Device(GlobalMemory):
             return _not_run(Finding("launch-error", f"there is no kernel {symbol}", topic="no kernel"))
         kernel = program.kernel(symbol, self.lucky)
         if refused := limits.refusal(kernel.layout, grid, block, shared_bytes, max_dynamic_shared):
-            return _not_run(refused)
+            start = program.places.first_in(kernel.layout.kernel)
+            return _not_run(replace(refused, file=start.file, line=start.line))
         if len(kernel.layout.shared) > addresses.SHARED_SLOTS:
             message = f"the emulator does not support more than {addresses.SHARED_SLOTS} shared variables"
             return _not_run(Finding("unsupported", message, topic="shared variables"))

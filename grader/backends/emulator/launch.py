@@ -17,7 +17,7 @@ from grader.backends.emulator.checks.shadow import PLACES
 from grader.backends.emulator.explain import accesses, conflicts, control
 from grader.backends.emulator.explain.scene import Scene
 from grader.backends.emulator.lowering.control import signature_of
-from grader.backends.emulator.native import LANES, Bytes, Longs, copy_bytes, fill_bytes, invoke
+from grader.backends.emulator.native import LANES, Bytes, Longs, fill_bytes, invoke
 from grader.backends.emulator.program import Kernel, Program
 from grader.backends.emulator.runtime import scheduler
 from grader.backends.emulator.runtime.events import Event
@@ -96,7 +96,7 @@ class _Run:
             raise self.failure
         if launch.fuel < 0 and not launch.stopped:
             control.timeout(scene)
-        findings, spent = tuple(scene.findings.values()), launch.budget - launch.fuel
+        findings, spent = scene.conclusions(), launch.budget - launch.fuel
         printed = bytes(self.calls.printed)
         return Outcome(not launch.stopped, findings, self._record(), printed, launch.finished, spent)
 
@@ -172,12 +172,8 @@ class _Run:
 def _new_launch(memory: GlobalMemory, kernel: Kernel, settings: Settings) -> Launch:
     layout, runtime, threads = kernel.layout, library(), prod(settings.block)
     budget = min(settings.instructions, _LARGEST_BUDGET)
-    shared_sizes = Longs.new(len(layout.shared))
-    for slot, variable in enumerate(layout.shared):
-        shared_sizes[slot] = variable.size or settings.shared_bytes
-    size = len(settings.parameters)
-    parameters = Bytes.new(size)
-    copy_bytes(parameters.address, np.frombuffer(settings.parameters, np.uint8).ctypes.data, size)
+    shared_sizes = Longs.holding([variable.size or settings.shared_bytes for variable in layout.shared])
+    size, parameters = len(settings.parameters), Bytes.holding(list(settings.parameters))
     access = Access.new()
     launch = access.launch = Launch.of(
         kernel=kernel.compiled(layout.kernel),

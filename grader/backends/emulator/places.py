@@ -27,6 +27,9 @@ class Places:
         current = next(filter(None, found), None)
         return [self._number(current := place or current) for place in found]
 
+    def first_in(self, function: Function) -> Place:
+        return next(filter(None, map(_own_place, function.body)), Place())
+
     def _number(self, place: Place | None) -> int:
         if place and place not in self._numbers and len(self.all) < PLACES:
             self._numbers[place] = len(self.all)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from grader.backends.emulator import ptx
 from grader.backends.emulator.lowering.function import lower
 from grader.backends.emulator.lowering.layout import Layout
-from grader.backends.emulator.native import jit
+from grader.backends.emulator.native import Longs, jit
 from grader.backends.emulator.places import Places
 from grader.backends.emulator.runtime import state
 
@@ -38,11 +38,15 @@ class Kernel:
     def compiled(self, function: ptx.Function) -> state.Function:
         record = self.layout.record_of(function.name)
         if not record.code:
-            lowered = lower(self.layout, function, self._places.of(function), self._lucky)
+            lowered, record.segments = lower(self.layout, function, self._places.of(function), self._lucky)
             self._engine.add_module(lowered.builder.module)
             for site, symbol in lowered.combiners:
                 site.combine = self._engine.address_of(symbol)
             record.frame_bytes, record.local_bytes = lowered.registers.size, lowered.local_bytes
+            record.local_starts = self.layout.keep(
+                Longs.holding([*lowered.local_starts, lowered.local_bytes])
+            )
+            record.local_variables = len(lowered.local_starts)
             record.code = self._engine.address_of(lowered.builder.function.name)
         return record
 
@@ -56,6 +60,7 @@ class Program:
             self.module = ptx.parse(text)
         except ptx.PtxError as error:
             self.module, self.problem = ptx.Module((0, 0), (), {}, {}, {}, {}), str(error)
+        self.is_debug = "debug" in self.module.target
         self.places = Places()
         self.most_places = 1 + sum(len(function.body) for function in self.module.functions.values())
         self.kernels: Mapping[str, KernelInfo] = _Kernels(self)

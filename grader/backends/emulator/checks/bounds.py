@@ -24,12 +24,13 @@ def find_region(warp: Warp, address: int) -> Region:
 def _find_private_region(warp: Warp, address: int) -> Region:
     if not (address - addresses.SHARED_WINDOW) >> 31:
         return shared_region(warp, address)
-    depth = (address - addresses.LOCAL_WINDOW) >> addresses.LOCAL_SLOT_BITS
+    variable = (address - addresses.LOCAL_WINDOW) >> addresses.LOCAL_VARIABLE_SHIFT
+    depth = (address >> addresses.LOCAL_SLOT_BITS) & (addresses.DEEPEST_CALL - 1)
     frame = warp.frame
-    if 0 <= depth <= frame.depth:
+    if 0 <= variable < addresses.LOCAL_VARIABLES and depth <= frame.depth:
         while frame.depth > depth:
             frame = frame.caller
-        return frame.local
+        return frame.local + variable if variable <= frame.function.local_variables else warp.launch.nowhere
     return warp.launch.parameters if not (address - addresses.PARAMETERS) >> 31 else warp.launch.nowhere
 
 
@@ -48,7 +49,7 @@ def _permits(region: Region, site: Site) -> int:
 def fits(region: Region, address: int, pattern: Pattern, site: Site) -> int:
     origin = address - region.start
     inside = -pattern.low <= origin <= region.size - site.size - pattern.high
-    return inside and not (origin | pattern.bits) & (site.size - 1) and _permits(region, site)
+    return inside and not (address | pattern.bits) & (site.size - 1) and _permits(region, site)
 
 
 @inlined
@@ -57,7 +58,8 @@ def valid_lanes(access: Access, region: Region) -> int:
         return 0
     size = access.site.size
     offsets = access.addresses.lanes - region.start
-    return ~offsets.less(0) & offsets.less(region.size - size + 1) & (offsets & (size - 1)).equal(0)
+    aligned = (access.addresses.lanes & (size - 1)).equal(0)
+    return aligned & ~offsets.less(0) & offsets.less(region.size - size + 1)
 
 
 @inlined

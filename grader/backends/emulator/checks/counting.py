@@ -1,7 +1,5 @@
 """The counters: for each source line, for each thread and for each allocation."""
 
-from enum import IntEnum
-
 from grader.backends.emulator.native import (
     LANES,
     Longs,
@@ -18,6 +16,7 @@ from grader.backends.emulator.runtime.state import (
     ALL_LANES,
     TALLIES,
     Access,
+    Bill,
     Block,
     Operation,
     Pattern,
@@ -44,17 +43,6 @@ _SECTOR_SHIFT = 5
 _BANKS = 32
 
 
-class Bill(IntEnum):
-    """What a run of instructions adds: a header, then items of a place, a column and an amount."""
-
-    INSTRUCTIONS = 0
-    FLOPS = 1
-    WARP_ITEMS = 2
-    ITEMS = 3
-    """Those after the first `WARP_ITEMS` count for each thread."""
-    HEADER = 4
-
-
 @inlined
 def _row(warp: Warp, place: int) -> Longs:
     return warp.launch.counts + _WIDTH * place
@@ -73,15 +61,23 @@ def _tally_lanes(tallies: Longs, mask: int, amount: int) -> None:
     tallies.lanes = tallies.lanes.replace(mask, tallies.lanes + amount)
 
 
+@inlined
+def add_bill(warp: Warp, bill: Bill, mask: int) -> None:
+    warp.launch.fuel -= bill.instructions
+    threads = count_ones(mask)
+    for index in range(bill.count):
+        item = bill.items + index
+        _row(warp, place_of(warp, item.place))[item.column] += item.amount * (
+            threads if item.per_thread else 1
+        )
+    if bill.flops:
+        _tally(warp, _FLOPS_TALLY, mask, bill.flops)
+
+
 @routine
-def charge(warp: Warp, bill: Longs, mask: int) -> None:
-    warp.launch.fuel -= bill[Bill.INSTRUCTIONS]
-    for index in range(bill[Bill.ITEMS]):
-        item = bill + Bill.HEADER + 3 * index
-        times = 1 if index < bill[Bill.WARP_ITEMS] else count_ones(mask)
-        _row(warp, place_of(warp, item[0]))[item[1]] += times * item[2]
-    if bill[Bill.FLOPS]:
-        _tally(warp, _FLOPS_TALLY, mask, bill[Bill.FLOPS])
+def charge(warp: Warp, bill: Bill, mask: int) -> None:
+    """For compiled kernels."""
+    add_bill(warp, bill, mask)
 
 
 @inlined

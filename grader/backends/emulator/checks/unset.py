@@ -1,30 +1,45 @@
-"""Reads of memory that nothing has written. A value counts as set if its first byte is, so padding is free."""
+"""Reads of memory that nothing has written."""
 
-from grader.backends.emulator.native import Bytes, Words, count_ones, inlined, lanes, routine
+from grader.backends.emulator.native import Bytes, Words, count_ones, lanes, routine
 from grader.backends.emulator.runtime import transfer
 from grader.backends.emulator.runtime.events import Event, mix, report_once
-from grader.backends.emulator.runtime.state import Access
+from grader.backends.emulator.runtime.state import Access, Space
 
 _WORD_IS_SET = 0x01010101
+_LONG_IS_SET = 0x0101010101010101
 
 
-@inlined
-def _report(access: Access, lane: int, offset: int) -> None:
-    report_once(access.warp, Event.UNSET_READ, mix(access.place, access.region.start), lane, offset, 0)
+@routine
+def _on_unset_value(access: Access, lane: int, offset: int, value: int) -> None:
+    """`value` is where the bytes that were read now lie."""
+    site = access.site
+    flags = access.region.flags + offset
+    # With -G, structs are copied between local variables word by word, unused members and all.
+    is_moved = access.region.space == Space.LOCAL and (site.only_moved or not site.place)
+    if not is_moved and not site.blind:
+        cause = mix(mix(access.place, access.region.start), flags[0])
+        report_once(access.warp, Event.UNSET_READ, cause, lane, offset, flags[0])
+    if access.launch.lucky:
+        for byte in range(site.width):
+            Bytes(value)[byte] *= flags[byte]
 
 
 @routine
 def on_load(access: Access) -> None:
     width = access.site.width
     offsets = access.offsets
+    all_set = _LONG_IS_SET >> (64 - 8 * width)
     for component in range(access.site.components):
         origin = access.origin + component * width
-        flags = access.region.flags + origin
-        for lane in lanes(access.mask):
-            if not flags[offsets[lane]]:
-                _report(access, lane, origin + offsets[lane])
-                if access.launch.lucky:
-                    transfer.write(transfer.in_data(access, component, lane), width, 0)
+        flags = access.region.flags.address + origin
+        suspects = access.mask
+        if width == 4:
+            suspects &= ~Words(flags).gather(offsets.lanes).equal(_WORD_IS_SET)
+        for lane in lanes(suspects):
+            if transfer.read(flags + offsets[lane], width) != all_set:
+                _on_unset_value(
+                    access, lane, origin + offsets[lane], transfer.in_data(access, component, lane)
+                )
 
 
 @routine
@@ -32,10 +47,7 @@ def on_atomic(access: Access) -> None:
     for lane in lanes(access.mask):
         offset = access.origin + access.offsets[lane]
         if not access.region.flags[offset]:
-            if not access.site.blind:
-                _report(access, lane, offset)
-            if access.launch.lucky:
-                transfer.write(transfer.in_memory(access, lane), access.site.width, 0)
+            _on_unset_value(access, lane, offset, transfer.in_memory(access, lane))
     on_store(access)
 
 

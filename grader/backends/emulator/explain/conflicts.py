@@ -85,7 +85,8 @@ class Conflicts:
         )
         then = Moment(first.block, first.thread // LANES, first.time)
         if not self._handovers.orders(then, now):
-            self._report(warp, first, second, _judge(first, second, bool(self._scene.launch.has_fences)))
+            verdict = _judge(first, second, bool(self._scene.launch.has_fences), self._updates(first, second))
+            self._report(warp, first, second, verdict)
         elif self._handovers.lacks_entry_fence(then, now):
             hint = (
                 "Taking a lock does not by itself make the last holder's writes visible. What must follow it?"
@@ -94,6 +95,17 @@ class Conflicts:
         else:
             return False
         return True
+
+    def _updates(self, first: _Side, second: _Side) -> bool:
+        """Whether it looks like `x += y` by several threads: on one line, and the writer has read it too."""
+        access = self._scene.launch.access
+        if first.place != second.place or not second.writes:
+            return False
+        offsets = [access.offsets[lane] for lane in lanes(access.mask)]
+        read = access.region.reads[access.conflict_offset >> access.region.cell_shift]
+        last_read = _Side.of(read, second.block)
+        is_shared_target = first.writes or offsets.count(access.conflict_offset - access.origin) > 1
+        return last_read.place == second.place and not last_read.writes and is_shared_target
 
     def _report(self, warp: Warp, first: _Side, second: _Side, verdict: _Verdict) -> None:
         scene, access = self._scene, self._scene.launch.access
@@ -116,7 +128,7 @@ class Conflicts:
         scene.report("race", writer.place, message, verdict.hint, topic, verdict.severity, sites)
 
 
-def _judge(first: _Side, second: _Side, has_fences: bool) -> _Verdict:
+def _judge(first: _Side, second: _Side, has_fences: bool, updates: bool) -> _Verdict:
     strengths = {first.strength, second.strength}
     in_one_warp = first.block == second.block and first.thread // LANES == second.thread // LANES
     if in_one_warp and strengths & _VOLATILE and not strengths & _ATOMIC:
@@ -129,15 +141,23 @@ def _judge(first: _Side, second: _Side, has_fences: bool) -> _Verdict:
         return _Verdict(
             "but one atomic covers only its own block", "Which scope do threads of two blocks need?"
         )
+    lack = (
+        "with no barrier between" if first.block == second.block else "with nothing to order the two blocks"
+    )
+    if updates:
+        hint = "Several threads update this element. A barrier cannot order them: what makes an update indivisible?"
+        return _Verdict(lack if first.block != second.block else "at the same time", hint)
     if first.block != second.block:
-        hint = "Blocks run in any order, and __syncthreads() covers only one. Can two blocks use the same element?"
+        hint = "Blocks run in any order, and a barrier covers only one. Can two blocks use the same element?"
         if has_fences:
-            hint = "A hand-over between blocks needs __threadfence() after the data and before the flag or the unlock."
-        return _Verdict("with nothing to order the two blocks", hint)
+            hint = "Between blocks, __threadfence() must come after the data and before the flag or unlock."
+        return _Verdict(lack, hint)
     if first.writes and second.writes:
-        hint = "Which of the two values should remain? Should each thread have its own element, or use an atomic?"
+        hint = "Which value should remain? Should each thread have its own element, or use an atomic?"
     elif first.place == second.place:
         hint = "Can one thread overwrite this element while another still needs the old value?"
     else:
-        hint = "Can one thread reach one of these lines while another is still at the other? Think of the next loop turn too."
-    return _Verdict("with no barrier between", hint)
+        hint = (
+            "Can a thread reach one line while another is still at the other, if only in a loop's next turn?"
+        )
+    return _Verdict(lack, hint)

@@ -10,12 +10,14 @@ from grader.backends.emulator.runtime.state import ALL_LANES, Barrier, Warp
 
 
 def early_exit(scene: Scene, warp: Warp, place: int, arrived: int, _: int) -> None:
+    if any(found.topic == "different barriers" for found in scene.findings.values()):
+        return
     threads = scene.launch.threads
     message = (
         f"{threads - arrived} of the {threads} threads of {scene.block(warp.block.index)} "
         "ended without reaching this barrier"
     )
-    hint = "Today's GPUs let the others pass, but CUDA does not promise it. Did those threads still have work to do?"
+    hint = "GPUs let the others pass, but CUDA does not promise it. Did those threads still have work to do?"
     scene.report("barrier-divergence", place, message, hint, "early exit", "warning")
 
 
@@ -29,13 +31,13 @@ def split_barrier(scene: Scene, warp: Warp, place: int, thread: int, address: in
         f"{scene.thread(one)} of {scene.block(warp.block.index)} waits at this __syncthreads() "
         f"while {scene.thread(other)} waits at another, on line {places[second].line}"
     )
-    hint = "Every thread of a block must reach the same barrier. Does a condition or a loop bound differ between them?"
+    hint = "All threads of a block must reach the same barrier. Does a condition or a loop bound differ?"
     sites = [(at, f"{scene.thread(who)} waits here") for at, who in sides]
     scene.report("barrier-divergence", first, message, hint, "different barriers", sites=sites)
 
 
 def outside_mask(scene: Scene, warp: Warp, place: int, lane: int, mask: int) -> None:
-    message = f"{scene.who(warp, lane)} is lane {lane}, but its warp mask {mask & ALL_LANES:#010x} leaves that lane out"
+    message = f"{scene.who(warp, lane)} is lane {lane}, which its mask {mask & ALL_LANES:#010x} leaves out"
     hint = "The mask must name exactly the lanes that make this call."
     scene.report("barrier-divergence", place, message, hint, "lane outside mask")
 
@@ -52,7 +54,7 @@ def absent_lanes(scene: Scene, warp: Warp, place: int, lane: int, absent: int) -
 
 
 def idle_source(scene: Scene, warp: Warp, place: int, lane: int, source: int) -> None:
-    message = f"{scene.who(warp, lane)} shuffled from lane {source}, which is not taking part, so the value is undefined"
+    message = f"{scene.who(warp, lane)} shuffled an undefined value from lane {source}, which takes no part"
     hint = "What happens in a warp that is not full, or when some of its threads have returned?"
     scene.report("uninitialized-read", place, message, hint, "shuffle", "warning")
 
@@ -64,7 +66,7 @@ def deadlock(scene: Scene, warp: Warp, *_: int) -> None:
         each = block.warps + index
         for lane in lanes(each.waiting):
             waiting.setdefault(each.places[lane], LANES * index + lane)
-    message = f"deadlock: every thread of {scene.block(block.index)} waits at a barrier that the others cannot reach"
+    message = f"deadlock: the threads of {scene.block(block.index)} wait at barriers that can never fill"
     sites = [(place, f"{scene.thread(thread)} waits here") for place, thread in waiting.items()]
     hint = "Do all threads use the same barriers, in the same order and with the same counts?"
     scene.report("barrier-divergence", next(iter(waiting), 0), message, hint, "deadlock", sites=sites)

@@ -47,6 +47,18 @@ class Scene:
         self.report(kind, place, message, hint, topic)
         self.launch.stopped = True
 
+    def conclusions(self) -> tuple[Finding, ...]:
+        """Where a read races with the write that it needed, calling the memory unset would mislead."""
+        findings = self.findings.values()
+        # Only a -G build's races are certain.
+        races = [f for f in findings if (f.kind, f.severity) == ("race", "error") and self.program.is_debug]
+        racing = {
+            (site.file, site.line, f.topic.partition(" and line")[0]) for f in races for site in f.sites
+        }
+        return tuple(
+            f for f in findings if f.kind != "uninitialized-read" or (f.file, f.line, f.topic) not in racing
+        )
+
     def thread(self, index: int) -> str:
         return f"thread {_coordinates(index, self.launch.block[0], self.launch.block[1])}"
 
@@ -61,7 +73,7 @@ class Scene:
         return allocation.name if allocation else ""
 
     def array(self, warp: Warp, region: Region, offset: int, width: int) -> Array:
-        """The array at or nearest to an offset. Where its type is unknown, `width` is taken for an element."""
+        """The array at or nearest to an offset. Without a known type, an element is `width` bytes."""
         if region.space == Space.SHARED:
             variable = self.layout.shared[
                 (region.start - addresses.SHARED_WINDOW) >> addresses.SHARED_SLOT_BITS
@@ -95,25 +107,17 @@ class Scene:
 
     def _local_array(self, warp: Warp, region: Region, offset: int, width: int) -> Array:
         frame = warp.frame
-        while frame.local.address != region.address:
+        while frame.depth > (region.start >> addresses.LOCAL_SLOT_BITS) % addresses.DEEPEST_CALL:
             frame = frame.caller
         function = list(self.layout.module.functions.values())[frame.function.index - addresses.FUNCTIONS]
         depots, _ = pack(self.layout.local_variables(function))
-        named = [
-            (at + start, n)
-            for depot, at in depots.items()
-            for start, n in self.program.names.locals.get(depot, ())
-        ]
-        if (
-            not 0 <= offset < region.size
-        ):  # Only an array can be overrun, and with several it is unknown which.
-            arrays = [entry for entry in named if entry[1].shape]
-            named = arrays if len(arrays) == 1 else []
-        for start, variable in reversed(named):
-            array = _declared(variable, start, 0, width)
-            if start <= offset < start + array.size or not 0 <= offset < region.size:
-                return array
-        return Array("", "the thread's local arrays", 0, region.size, width)
+        inside = offset if 0 <= offset < region.size else 0
+        for depot, at in depots.items():
+            for start, variable in self.program.names.locals.get(depot, ()):
+                array = _declared(variable, at + start - region.first, 0, width)
+                if array.start <= inside < array.start + array.size:
+                    return array
+        return Array("", "a local array", 0, region.size, width)
 
 
 def _declared(named: Named, start: int, size: int, width: int) -> Array:

@@ -6,8 +6,8 @@ from typing import Any
 from llvmlite import ir
 
 from grader.backends.emulator import addresses
-from grader.backends.emulator.lowering.layout import Layout, Unsupported, pack, words_in
-from grader.backends.emulator.lowering.registers import Blender, Held, Registers
+from grader.backends.emulator.lowering.layout import Layout, Unsupported, local_starts, pack, words_in
+from grader.backends.emulator.lowering.registers import Blender, Held, Registers, Scratch
 from grader.backends.emulator.lowering.uses import Uses
 from grader.backends.emulator.native import LANES
 from grader.backends.emulator.native.language import Reference
@@ -33,7 +33,7 @@ from grader.backends.emulator.ptx import (
     Special,
     Symbol,
 )
-from grader.backends.emulator.runtime.library import SCRATCH_BYTES, library
+from grader.backends.emulator.runtime.library import library
 from grader.backends.emulator.runtime.state import ROW, Block, Frame, Launch, Region, Site, Warp
 
 _PER_LANE: dict[str, Callable[[int], int]] = {
@@ -50,19 +50,20 @@ _AXES = {"x": 0, "y": 1, "z": 2}
 
 
 class Emitter:
-    """The LLVM function takes a warp, a frame, scratch memory, a segment, a mask and a horizon."""
+    """The LLVM function takes a warp, a frame, scratch memory, the number of a segment and a mask."""
 
     def __init__(self, layout: Layout, function: Function, target: ir.Function) -> None:
         self.layout, self.function = layout, function
         self.uses = Uses(function)
         self.builder = ir.IRBuilder(target.append_basic_block())
-        self.warp, self.frame, self._scratch, self.entry, self.mask, self.horizon = target.args
-        self.storage = self.field(self.frame, Frame.registers)
+        self.warp, self.frame, scratch, self.entry, self.mask = target.args
+        self._scratch = Scratch(self.builder, scratch)
+        self.scratch = self._scratch.take
         arguments = 0 if function.is_kernel else sum(map(words_in, function.parameters))
-        self.registers = Registers(self.builder, self.storage, ROW * arguments)
+        self.registers = Registers(self.builder, self.frame, self._scratch, ROW * arguments)
         self.local_offsets, self.local_bytes = pack(layout.local_variables(function))
+        self.local_starts = local_starts(function, self.local_bytes)
         self.combiners: list[tuple[Site, str]] = []
-        self.scratch_used = 0
         self.place = 0
         self.active = self.mask
         """The lanes that run the current instruction: `mask`, less those whose guard is false."""
@@ -89,13 +90,6 @@ class Emitter:
         for field in path[:-1]:
             record = self.builder.load(self.field(record, field), typ=POINTER)
         return self.builder.load(self.field(record, path[-1], 8 * index), typ=I64)
-
-    def scratch(self, size: int) -> ir.Value:
-        """Memory that lasts until the end of the segment."""
-        self.scratch_used += size
-        if self.scratch_used > SCRATCH_BYTES:
-            raise Unsupported("a call with arguments this large")
-        return byte_offset(self.builder, self._scratch, self.scratch_used - size)
 
     def rows(self, values: list[ir.Value]) -> ir.Value:
         """Puts vectors of one type into scratch memory, one after another."""

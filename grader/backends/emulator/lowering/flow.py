@@ -46,6 +46,8 @@ class Segment:
     following: "Segment | None" = None
     targets: "list[Segment]" = field(default_factory=list)
     number: int = 0
+    writes: bool = False
+    """Whether the straight-line code that starts here writes to memory."""
 
     @property
     def successors(self) -> "list[Segment]":
@@ -75,7 +77,7 @@ class _Cutter:
         for instruction in function.body:
             if instruction.opcode in ("bra", "brx"):
                 self.labelled |= {index: Segment() for index in self._targets(instruction)}
-        self.entry = self.current = Segment([Step(Role.ENTER, Instruction("enter", (), ()), 0)])
+        self.entry = self.head = self.current = Segment([Step(Role.ENTER, Instruction("enter", (), ()), 0)])
         self.in_step = in_step
         self.last_access = ""
         self.before: Segment | None = None
@@ -87,6 +89,7 @@ class _Cutter:
     def cut(self, following: Segment | None = None, falls_through: bool = True) -> None:
         self.before, self.current = self.current, following or Segment()
         self.before.following = self.current if falls_through else None
+        self.head = self.current
 
     def put(self, step: Step, role: Role = Role.RUN) -> None:
         self.current.steps.append(step._replace(role=role))
@@ -98,7 +101,10 @@ class _Cutter:
         elif opcode == "bra" and not instruction.guard and self._only_follows_a_branch(instruction):
             return
         if len(self.current.steps) >= _LONGEST or (self.in_step and self._turns_around(instruction)):
+            head = self.head
             self.cut()
+            self.head = head
+        self.head.writes |= _kind_of_access(instruction) == "write"
         if opcode == "bra":
             self._branch(step)
         elif opcode in (*_LEAVING, "brx", "call", "bar", "barrier") or _converges(instruction):
@@ -108,7 +114,7 @@ class _Cutter:
 
     def _start(self, segment: Segment) -> None:
         if self.before and not self.current.steps and self.before.following is self.current:
-            self.before.following = self.current = segment
+            self.before.following = self.head = self.current = segment
             self.before = None
         else:
             self.cut(segment)
@@ -124,8 +130,8 @@ class _Cutter:
         return True
 
     def _turns_around(self, instruction: Instruction) -> bool:
-        kind = _ACCESSES.get(instruction.opcode)
-        if not kind or {"param", "local", "const"} & set(instruction.modifiers):
+        kind = _kind_of_access(instruction)
+        if not kind:
             return False
         last, self.last_access = self.last_access, kind
         return last not in ("", kind) and bool(self.current.steps)
@@ -167,19 +173,31 @@ class _Cutter:
                 self.put(step, Role.RECEIVE)
 
 
+def _kind_of_access(instruction: Instruction) -> str | None:
+    """Of memory that other threads can see."""
+    is_private = {"param", "local", "const"} & set(instruction.modifiers)
+    return None if is_private else _ACCESSES.get(instruction.opcode)
+
+
 def _converges(instruction: Instruction) -> bool:
     is_syncwarp = instruction.opcode == "bar" and "warp" in instruction.modifiers
     return is_syncwarp or is_whole_warp(instruction) or isa.member_mask(instruction) is not None
 
 
+def _children(segment: Segment) -> Iterator[Segment]:
+    """Of two branches the one that writes comes last here, and so runs first: the luckier order."""
+
+    return iter(sorted(segment.successors, key=lambda child: child.writes))
+
+
 def _postorder(start: Segment, within: set[Segment] | None) -> list[Segment]:
-    order, seen, stack = [], {start}, [(start, iter(start.successors))]
+    order, seen, stack = [], {start}, [(start, _children(start))]
     while stack:
-        segment, rest = stack[-1]
+        _, rest = stack[-1]
         child = next((s for s in rest if s not in seen and (within is None or s in within)), None)
         if child:
             seen.add(child)
-            stack.append((child, iter(child.successors)))
+            stack.append((child, _children(child)))
         else:
             order.append(stack.pop()[0])
     return order

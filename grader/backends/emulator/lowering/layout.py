@@ -4,11 +4,23 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from grader.backends.emulator import addresses
-from grader.backends.emulator.native import Longs
+from grader.backends.emulator.native import Longs, Record
 from grader.backends.emulator.native.language import Reference
-from grader.backends.emulator.ptx import Address, Function, Module, Special, Symbol, Variable, flatten
+from grader.backends.emulator.ptx import (
+    Address,
+    Function,
+    Immediate,
+    Instruction,
+    Module,
+    Register,
+    Special,
+    Symbol,
+    Variable,
+    flatten,
+)
 from grader.backends.emulator.runtime import state
 
+_T = TypeVar("_T", bound=Record)
 _R = TypeVar("_R", bound=Reference)
 RESERVED_SHARED = Variable("%reserved_smem_offset_1", "shared", "b8", 1024, 16)
 """What the driver sets aside in each block, and cooperative groups use for tiles wider than a warp."""
@@ -41,6 +53,22 @@ def _mentions(function: Function) -> Iterator[str]:
             named = operand.base if isinstance(operand, Address) else operand
             if isinstance(named, Symbol | Special):
                 yield named.name
+
+
+def local_variable_offset(instruction: Instruction) -> int | None:
+    """nvcc packs a function's local variables into one array, and takes the address of each in this way."""
+    match instruction.name, instruction.operands:
+        case "add.u64", (Register(name), Register("%SP" | "%SPL"), Immediate(offset)) if "SP" not in name:
+            return offset
+    return None
+
+
+def local_starts(function: Function, local_bytes: int) -> list[int]:
+    if not any(name.startswith("__local_depot") for name in function.variables):
+        return []
+    offsets = {local_variable_offset(instruction) for instruction in function.body}
+    starts = sorted(offset for offset in offsets if offset is not None and 0 <= offset < local_bytes)
+    return starts if len(starts) < addresses.LOCAL_VARIABLES else []
 
 
 class Layout:
@@ -124,6 +152,10 @@ class Layout:
         if name not in self.records:
             self.records[name] = state.Function.of(index=function_address(self.module, name))
         return self.records[name]
+
+    def table(self, kind: type[_T], rows: list[dict[str, int]]) -> _T:
+        """Consecutive records, with these fields."""
+        return self.keep(kind.table(rows))
 
     def keep(self, record: _R) -> _R:
         self._kept.append(record)

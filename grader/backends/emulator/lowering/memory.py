@@ -24,7 +24,7 @@ _PAST_THE_CACHE = {"volatile", "cv", "cg", "wt"}
 _SETTLING = {"min", "max", "cas", "and", "or"}
 _WINDOWS = {
     "shared": (addresses.SHARED_WINDOW, 1 << 32),
-    "local": (addresses.LOCAL_WINDOW, addresses.DEEPEST_CALL << addresses.LOCAL_SLOT_BITS),
+    "local": (addresses.LOCAL_WINDOW, addresses.LOCAL_VARIABLES << addresses.LOCAL_VARIABLE_SHIFT),
     "param": (addresses.PARAMETERS, 1 << 32),
     "global": (addresses.GLOBAL_BASE, addresses.GLOBAL_SLOTS << addresses.GLOBAL_SLOT_BITS),
 }
@@ -67,6 +67,7 @@ def _access(e: Emitter, instruction: Instruction, address: Operand, site: Site, 
     site.strength = _strength(e, instruction, Operation(site.operation))
     if instruction.opcode not in ("st", "red"):
         site.compared, site.returned = e.uses.is_compared(instruction), e.uses.is_returned(instruction)
+        site.only_moved = e.uses.is_only_moved(instruction)
     if {"release", "acq_rel"} & set(instruction.modifiers):
         fence(e, instruction)
     request(e, site, e.in_memory(base, bits), bits, data)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from grader.backends.emulator.ptx import Address, Function, Instruction, Operand, Register, Symbol, flatten
 
 _READ_MEMORY = ("ld", "ldu", "atom")
+_STACK_POINTER = Register("%SP", 64)
 
 
 class Uses:
@@ -14,7 +15,9 @@ class Uses:
     def __init__(self, function: Function) -> None:
         self._inputs: dict[str, list[str]] = defaultdict(list)
         compared, guesses = [], []
+        self._used: set[str] = set()
         for instruction in function.body:
+            self._used.update(_names(instruction.sources) if not _only_moves(instruction) else ())
             if instruction.opcode in ("setp", "set"):
                 compared += _names(instruction.sources)
             elif guess := _expected_value(instruction):
@@ -40,6 +43,9 @@ class Uses:
     def is_returned(self, instruction: Instruction) -> bool:
         return not self._returned.isdisjoint(_names(instruction.destinations))
 
+    def is_only_moved(self, instruction: Instruction) -> bool:
+        return self._used.isdisjoint(_names(instruction.destinations))
+
     def is_guess(self, instruction: Instruction) -> bool:
         """Whether a compare-and-swap expects the value, so that a stale one only costs another try."""
         return not self._guesses.isdisjoint(_names(instruction.destinations))
@@ -52,6 +58,11 @@ class Uses:
 def _names(operands: Iterable[Operand]) -> list[str]:
     bases = (o.base if isinstance(o, Address) and isinstance(o.base, Symbol) else o for o in operands)
     return [base.name for base in bases if isinstance(base, Register | Symbol)]
+
+
+def _only_moves(instruction: Instruction) -> bool:
+    target = instruction.operands[0] if instruction.opcode == "st" else None
+    return isinstance(target, Address) and ("param" in instruction.modifiers or target.base == _STACK_POINTER)
 
 
 def _expected_value(instruction: Instruction) -> Operand | None:

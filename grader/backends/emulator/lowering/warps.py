@@ -4,13 +4,13 @@ import zlib
 
 from llvmlite import ir
 
-from grader.backends.emulator import isa
+from grader.backends.emulator import addresses, isa
 from grader.backends.emulator.lowering.emitter import Emitter
 from grader.backends.emulator.lowering.flow import is_whole_warp
-from grader.backends.emulator.lowering.layout import Unsupported
+from grader.backends.emulator.lowering.layout import Unsupported, local_variable_offset
 from grader.backends.emulator.lowering.registers import Blender, Held
 from grader.backends.emulator.native.operations import mask_to_lanes
-from grader.backends.emulator.ptx import Immediate, Instruction
+from grader.backends.emulator.ptx import Immediate, Instruction, Register
 from grader.backends.emulator.runtime import convergence
 from grader.backends.emulator.runtime.state import ALL_LANES, ROW, Launch, Warp
 
@@ -33,7 +33,14 @@ def _finish(e: Emitter, instruction: Instruction, sources: list[ir.Value], activ
 
 
 def compute(e: Emitter, instruction: Instruction) -> None:
-    _finish(e, instruction, _sources(e, instruction), e.active)
+    match instruction.opcode, instruction.operands:
+        case "mov", (Register() as target, Register(negated=False) as source) if target.bits == source.bits:
+            e.assign(target, e.registers.get(source))
+        case "add", (target, base, _) if (offset := local_variable_offset(instruction)) in e.local_starts:
+            tag = (1 + e.local_starts.index(offset)) << addresses.LOCAL_VARIABLE_SHIFT
+            e.assign(target, e.builder.add(e.source(base, 64), e.uniform(tag + offset, 64)))
+        case _:
+            _finish(e, instruction, _sources(e, instruction), e.active)
 
 
 def _offers(e: Emitter, bits: int) -> ir.Value:
@@ -42,7 +49,7 @@ def _offers(e: Emitter, bits: int) -> ir.Value:
 
 
 def converge(e: Emitter, instruction: Instruction, resume: int) -> ir.Value:
-    """Leaves the operand where lanes in other branches will find it. Whether all have come."""
+    """Leaves the operand where lanes in other branches will find it."""
     if is_whole_warp(instruction):
         wanted, meeting = e.in_memory(Immediate(ALL_LANES), 32), str(instruction.ptx_line)
     else:

@@ -84,6 +84,12 @@ class Pointer(Reference):
         """Declares a field that holds the elements themselves."""
         return cls(0, count)
 
+    @classmethod
+    def holding(cls, values: list[int]) -> Self:
+        array = cls.new(len(values))
+        (cls.CTYPE * len(values)).from_address(array.address)[:] = values
+        return array
+
     def __getitem__(self, index: int) -> int:
         return int(self.CTYPE.from_address(self.address + index * self.SIZE).value)
 
@@ -163,6 +169,12 @@ class Record(Reference):
             cls.FIELDS[name].__set__(record, value)
         record.owner = (record.owner, values)
         return record
+
+    @classmethod
+    def table(cls, rows: list[dict[str, int]]) -> Self:
+        """Consecutive records, of a type without inline arrays."""
+        values = Longs.holding([row.get(name, 0) for row in rows for name in cls.FIELDS])
+        return cls(values.address, values)
 
 
 def lanes(mask: int) -> Iterator[int]:

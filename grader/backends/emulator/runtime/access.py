@@ -110,7 +110,7 @@ def _carry_out(access: Access, region: Region, address: int, pattern: Pattern) -
     access.offsets = pattern.deltas
     access.mask = pattern.key & ALL_LANES
     if region.space == Space.LOCAL:
-        access.deltas.lanes = lane_numbers() * region.size + pattern.deltas.lanes
+        access.deltas.lanes = lane_numbers() * region.stride + pattern.deltas.lanes
         access.offsets = access.deltas
     counting.on_access(access)
     if access.site.operation == Operation.LOAD:

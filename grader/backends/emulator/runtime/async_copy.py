@@ -2,7 +2,7 @@
 
 from grader.backends.emulator.native import LANES, Bytes, Longs, Words, fill_bytes, inlined, lanes, routine
 from grader.backends.emulator.runtime.access import access_generic, access_shared
-from grader.backends.emulator.runtime.events import allocate
+from grader.backends.emulator.runtime.events import allocate, place_of
 from grader.backends.emulator.runtime.state import ROW, Copy, Site, Warp
 
 LOAD, LOAD_BYTE, RESERVE, DELIVER = range(4)
@@ -32,6 +32,7 @@ def start_copy(
     copy = launch.spare_copies or Copy(allocate(launch, Copy.SIZE))
     launch.spare_copies = copy.next
     copy.site = sites + DELIVER
+    copy.place = place_of(warp, sites.place)
     copy.mask = mask
     copy.groups.lanes = warp.committed.lanes
     copy.targets.lanes = targets.lanes

@@ -3,12 +3,12 @@
 from grader.backends.emulator.native import LANES, Words, inlined, lane_numbers, lanes, lowest, routine
 from grader.backends.emulator.runtime.events import Event, mix, place_of, report_once, tick
 from grader.backends.emulator.runtime.frames import move
-from grader.backends.emulator.runtime.state import ALL_LANES, Warp
+from grader.backends.emulator.runtime.state import ALL_LANES, ELSEWHERE, Warp
 
 
 @routine
 def converge(warp: Warp, mask: int, wanted: Words, meeting: int, place: int, resume: int) -> int:
-    """Whether the lanes can go straight on. Instructions with the same `meeting` may wait for each other."""
+    """0 if the lanes can go straight on. Instructions with the same `meeting` may wait for each other."""
     place = place_of(warp, place)
     masks = wanted.lanes.keep(mask, 0)
     outside = mask & ((masks >> lane_numbers()) & 1).equal(0)
@@ -17,12 +17,12 @@ def converge(warp: Warp, mask: int, wanted: Words, meeting: int, place: int, res
     warp.wanted.lanes = warp.wanted.lanes.replace(mask, masks)
     if not masks.union() & warp.live & ~mask:
         _meet(warp, mask)
-        return True
+        return 0
     warp.meetings.lanes = warp.meetings.lanes.replace(mask, meeting)
     warp.places.lanes = warp.places.lanes.replace(mask, place)
     warp.parked |= mask
     move(warp, mask, resume)
-    return False
+    return ELSEWHERE
 
 
 @routine

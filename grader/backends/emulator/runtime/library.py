@@ -36,13 +36,11 @@ _EXPORTED: tuple[translate.Routine, ...] = (
     counting.charge,
     events.raise_event,
     frames.call,
-    frames.diverge,
     frames.exit_threads,
     frames.find_function,
     frames.return_from_call,
     frames.scatter,
     frames.set_aside,
-    scheduler.loop_back,
     scheduler.run,
     signals.fence,
 )

@@ -1,4 +1,4 @@
-"""A cache of address patterns. With a known one, bounds, sectors and bank conflicts cost a few scalar steps."""
+"""A cache of address patterns. For a known one, bounds, sectors and bank conflicts are a few steps."""
 
 from grader.backends.emulator.checks import read_log
 from grader.backends.emulator.native import LANES, fill_bytes, inlined, lane_numbers, routine

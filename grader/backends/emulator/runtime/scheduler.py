@@ -7,10 +7,10 @@ way to other lanes, then to other warps, then to other blocks.
 
 from grader.backends.emulator.checks import counting, races, read_log
 from grader.backends.emulator.native import LANES, inlined, invoke, lanes, lowest, routine
-from grader.backends.emulator.runtime import barriers, blocks, convergence
+from grader.backends.emulator.runtime import barriers, blocks, convergence, registers
 from grader.backends.emulator.runtime.events import place_of
 from grader.backends.emulator.runtime.frames import move
-from grader.backends.emulator.runtime.state import Block, Frame, Launch, Warp
+from grader.backends.emulator.runtime.state import ELSEWHERE, Block, Frame, Launch, Warp
 
 _NEVER = (1 << 31) - 1
 _SLICE = 1 << 20
@@ -21,8 +21,8 @@ _RESIDENT_WARPS = 8448
 """As many as a large GPU holds at once."""
 
 
-@routine
-def loop_back(warp: Warp, mask: int, place: int, latch: int) -> int:
+@inlined
+def _loop_back(warp: Warp, mask: int, place: int, latch: int) -> int:
     """Called once for each turn of a loop. Whether the lanes must give way."""
     launch = warp.launch
     if launch.fuel > launch.pause_at and not warp.spinning:
@@ -76,9 +76,30 @@ def _step(warp: Warp, ready: int) -> None:
     elif mask != ready:
         horizon = keys.keep(ready & ~mask, _NEVER).min() - frame.rank
     warp.released &= ~mask
-    segment = invoke(frame.function.code, warp, frame, launch.scratch, key - frame.rank, mask, horizon)
-    if segment >= 0:
-        move(warp, mask, segment)
+    _run_segments(warp, frame, key - frame.rank, mask, horizon)
+
+
+@inlined
+def _run_segments(warp: Warp, frame: Frame, number: int, mask: int, horizon: int) -> None:
+    function = frame.function
+    scratch = warp.launch.scratch
+    while True:
+        segment = function.segments + number
+        taken = invoke(function.code, warp, frame, scratch, number, mask) if segment.has_code else 0
+        counting.add_bill(warp, segment.bill, mask)
+        registers.save(frame, scratch, segment, mask)
+        if taken == ELSEWHERE:
+            return
+        if taken and taken != mask:
+            move(warp, taken, segment.target)
+            move(warp, mask & ~taken, segment.following)
+            counting.count_divergence(warp, segment.place)
+            return
+        gives_way = segment.is_latch and _loop_back(warp, mask, segment.place, number)
+        number = segment.target if taken else segment.following
+        if gives_way or (number >= horizon and not segment.is_urgent):
+            move(warp, mask, number)
+            return
 
 
 @inlined

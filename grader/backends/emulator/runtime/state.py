@@ -13,6 +13,8 @@ TALLIES = 5
 """The fields of `ThreadPeaks`."""
 BARRIERS = 16
 SEGMENT_BITS = 18
+ELSEWHERE = -1
+"""From a segment whose lanes a routine has moved."""
 ROW = 4 * LANES
 """The bytes of one 32-bit register."""
 
@@ -49,7 +51,7 @@ class Strength(IntEnum):
 
 
 class Region(Record):
-    """An allocation, a shared array, a call's local memory or the kernel's parameters."""
+    """An allocation, a shared array, a local variable or the kernel's parameters."""
 
     start: int
     """Its generic address."""
@@ -63,6 +65,10 @@ class Region(Record):
     unset: int
     element: int
     """The bytes of one element, or 0 if unknown."""
+    stride: int
+    """In local memory, the bytes from one lane's copy to the next."""
+    first: int
+    """In local memory, where this variable lies among those of its call."""
     # The fields from here on last for one launch.
     enlisted: int
     next: Region
@@ -119,6 +125,8 @@ class Site(Record):
     compared: int
     returned: int
     """Whether the value becomes the function's result, so that the caller may compare it."""
+    only_moved: int
+    """Whether the value only goes into a parameter or a fixed local variable."""
     combine: int
     """The machine code of an atomic's arithmetic."""
     swaps: int
@@ -152,11 +160,59 @@ class Access(Record):
     deltas: Words = Words.inline(LANES)
 
 
+class Item(Record):
+    """An amount to add to a column of `Counts`."""
+
+    place: int
+    column: int
+    amount: int
+    per_thread: int
+
+
+class Bill(Record):
+    """What is known beforehand of a run of instructions."""
+
+    instructions: int
+    flops: int
+    items: Item
+    count: int
+
+
+class Save(Record):
+    """A register's new value, which goes to its slot in the frame for the lanes that ran."""
+
+    source: int
+    in_frame: int
+    """Whether `source` is an offset in the frame, and not in scratch memory."""
+    target: int
+    bits: int
+
+
+class Segment(Record):
+    """Steps that run one after another. Their machine code gives the lanes that go to `target`, or ELSEWHERE."""
+
+    has_code: int
+    bill: Bill
+    saves: Save
+    save_count: int
+    target: int
+    following: int
+    place: int
+    """That of the branch or the loop. Negative for a branch that is not in the source."""
+    is_latch: int
+    is_urgent: int
+    """Whether the following segment must run before any other lanes do."""
+
+
 class Function(Record):
     code: int
+    segments: Segment
     index: int
     frame_bytes: int
     local_bytes: int
+    local_starts: Longs
+    """Where each local variable starts, and then where the last one ends."""
+    local_variables: int
     spare: Frame
 
 
@@ -175,6 +231,7 @@ class Frame(Record):
     compared: int
     members: int
     local: Region
+    """All local memory, followed by a region for each variable in it."""
     spare: Frame
     registers: Bytes = Bytes.inline(0)
 
@@ -184,6 +241,7 @@ class Copy(Record):
 
     next: Copy
     site: Site
+    place: int
     mask: int
     groups: Words = Words.inline(LANES)
     targets: Words = Words.inline(LANES)
