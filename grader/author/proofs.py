@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.backends.emulator.confirm import NEEDS_PROOF
 from grader.backends.records import Values
 from grader.cases.plan import Case
 from grader.findings import Finding, errors
@@ -22,6 +23,7 @@ from grader.judge.trial import Trial
 from grader.result.model import CaseResult, GroupResult, Provenance, Result
 from grader.result.scoring import score
 from grader.spec.assignment import Assignment
+from grader.spec.parts import arrays
 
 Fate = Literal["caught", "survived", "does not compile", "unchecked"]
 Guess = Callable[[Sample, Values], Values | None]
@@ -94,7 +96,7 @@ def shortcut_scores(assignment: Assignment, options: Options) -> dict[str, float
     everything = [sample for pairs in samples.values() for _, sample in pairs]
     nobody = Provenance("", "", "", "", 0, "", ())
     scores = {}
-    for title, guess in _guesses(everything):
+    for title, guess in _guesses(assignment, everything):
         groups = tuple(
             GroupResult(name, tuple(_try(assignment, case, sample, guess) for case, sample in pairs))
             for name, pairs in samples.items()
@@ -103,12 +105,15 @@ def shortcut_scores(assignment: Assignment, options: Options) -> dict[str, float
     return scores
 
 
-def _guesses(samples: list[Sample]) -> Iterator[tuple[str, Guess]]:
+def _guesses(assignment: Assignment, samples: list[Sample]) -> Iterator[tuple[str, Guess]]:
     yield "zeros", lambda _, expected: np.zeros_like(expected)
     firsts = Counter(it.flat[0].item() for sample in samples for it in sample.expected.values() if it.size)
     likeliest = next((value for value, _ in firsts.most_common() if value), 1)
     yield "a constant", lambda _, expected: np.full(expected.shape, likeliest).astype(expected.dtype)
-    for name in dict.fromkeys(name for sample in samples for name in sample.start):
+    inputs = (
+        it for part in assignment.parts.values() for it in arrays(part) if it.role in ("input", "inout")
+    )
+    for name in dict.fromkeys(array.name for array in inputs):
         yield f"a copy of {name}", _copy_of(name)
 
 
@@ -126,18 +131,34 @@ def _try(assignment: Assignment, case: Case, sample: Sample, guess: Guess) -> Ca
     return CaseResult(case.label, "passed" if passes else "failed")
 
 
+class _HastyTrial(Trial):
+    """Passes over races and unset reads, whose proof costs a build that most mutants fail without."""
+
+    passed_over = False
+
+    def _confirmed(
+        self, case: Case, sample: Sample, findings: tuple[Finding, ...], afresh: bool
+    ) -> tuple[Finding, ...]:
+        certain = tuple(found for found in findings if found.kind not in NEEDS_PROOF)
+        self.passed_over = certain != findings
+        return certain
+
+
 def fate_of(assignment: Assignment, options: Options, files: Mapping[str, bytes], changed: str) -> Fate:
     """Stops at the first case that fails, and builds only what it gets to."""
     with Judge(assignment, options) as judge:
         code = Code(assignment, judge.machine, Submission(files=dict(files)))
-        trial = Trial(assignment, judge.machine, judge.samples, code)
+        hasty = _HastyTrial(assignment, judge.machine, judge.samples, code)
+        thorough = Trial(assignment, judge.machine, judge.samples, code)
         fate: Fate = "survived"
         for case in _cases(judge):
             if changed not in code.selections[case.part].origins.values():
                 continue
             if errors(code.runnable(case.part, case.defines).build.findings):
                 return "does not compile"
-            verdict = trial.run(case).verdict
+            verdict = hasty.run(case).verdict
+            if verdict == "passed" and hasty.passed_over:
+                verdict = thorough.run(case).verdict
             if verdict in ("failed", "lucky"):
                 return "caught"
             fate = "unchecked" if verdict == "unchecked" else fate
