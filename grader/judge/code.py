@@ -68,7 +68,8 @@ class Code:
             provided=self._assignment.files_in(part.provided),
             link=tuple(part.link),
             defines=dict(defines),
-            flags=tuple(part.flags),
+            # ptxas refuses -G together with an assignment's own -Xptxas -O3.
+            flags=(*part.flags, *(["-Xptxas=-O0"] if debug else [])),
             gpu_arch=self._machine.gpu.arch if self._machine.gpu and not debug else None,
             debug=debug,
         )

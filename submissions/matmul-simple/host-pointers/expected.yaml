@@ -1,2 +1,2 @@
 score: 0
-errors: [out-of-bounds, wrong-answer]
+errors: [out-of-bounds, wrong-answer, wrong-output]

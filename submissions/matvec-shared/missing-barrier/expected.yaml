@@ -1,2 +1,2 @@
 score: 59
-errors: [race, uninitialized-read, wrong-output]
+errors: [race, wrong-output]

@@ -1,0 +1,2 @@
+score: 90
+fails_on_gpu: [Large N on the GPU]
