@@ -41,6 +41,8 @@ class Toolchain(Struct, frozen=True):
             f"-ccbin={self.gxx}",
             *(f"-D{name}={value}" for name, value in recipe.defines.items()),
             *recipe.flags,
+            # ptxas refuses -G together with a recipe's own -Xptxas -O3.
+            *(["-Xptxas=-O0"] if recipe.debug else []),
         ]
 
 

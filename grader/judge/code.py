@@ -68,8 +68,7 @@ class Code:
             provided=self._assignment.files_in(part.provided),
             link=tuple(part.link),
             defines=dict(defines),
-            # ptxas refuses -G together with an assignment's own -Xptxas -O3.
-            flags=(*part.flags, *(["-Xptxas=-O0"] if debug else [])),
+            flags=tuple(part.flags),
             gpu_arch=self._machine.gpu.arch if self._machine.gpu and not debug else None,
             debug=debug,
         )

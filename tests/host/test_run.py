@@ -52,7 +52,17 @@ def test_a_failing_program_fails(run):
 
 
 def test_a_race_is_confirmed_without_running_the_program_twice(run, tmp_path):
-    done = run("src/reverse.cu", "-I", "include", "-DWAIT=0", "--json", "out/found.json", "--", "x")
+    done = run(
+        "src/reverse.cu",
+        "-I",
+        "include",
+        "-DWAIT=0",
+        "--nvcc=-Xptxas -O3",
+        "--json",
+        "out/found.json",
+        "--",
+        "x",
+    )
     assert (done.returncode, done.stdout) == (1, "x 0\n")
     assert (tmp_path / "log.txt").read_text() == "ran\n"
     findings = json.loads((tmp_path / "out/found.json").read_text())["findings"]

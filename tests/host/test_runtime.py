@@ -37,10 +37,6 @@ def test_a_mistake_is_named_at_its_line(rig, mode, kind, severity, at, words):
     assert (found.severity, found.file, found.line) == (severity, "twice.cu", line_of("twice.cu", at))
 
 
-def test_a_hang_has_its_line(rig):
-    assert only(rig.twice("HANGS", seconds=0.1), "timeout").line == line_of("twice.cu", "== HANGS")
-
-
 def test_launching_for_ever_times_out(rig):
     assert "calls of the CUDA runtime" in only(rig.twice("LAUNCHES_FOR_EVER", seconds=1), "timeout").message
 

@@ -108,3 +108,10 @@ def test_a_program_that_closes_its_line_and_sleeps_times_out(rig):
     code = "#include <unistd.h>\nint main() { for (int fd = 3; fd < 999; fd++) close(fd); pause(); }"
     execution = rig.run(rig.build({"a.cpp": code}), ProgramCall(), seconds=0.1)
     assert [found.kind for found in execution.findings] == ["timeout"]
+
+
+@pytest.mark.parametrize("body", ["pause();", "signal(SIGPROF, SIG_IGN); for (volatile int go = 1; go;) {}"])
+def test_a_program_that_evades_its_own_timer_times_out(rig, body):
+    code = f"#include <signal.h>\n#include <unistd.h>\nint main() {{ {body} }}"
+    execution = rig.run(rig.build({"a.cpp": code}), ProgramCall(), seconds=0.01)
+    assert [found.kind for found in execution.findings] == ["timeout"]

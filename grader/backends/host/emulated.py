@@ -3,10 +3,9 @@
 import os
 import select
 import socket
-import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
@@ -26,10 +25,13 @@ from grader.backends.worker import Handler, Reply, Request, Worker
 from grader.build.host.records import Manifest, read_manifest
 from grader.build.records import Build
 from grader.sandbox import Policy, Sandbox
+from grader.sandbox.usage import CPU_TIMES, STATE, TICKS_PER_SECOND
 
 FLUSH_SECONDS = 0.5
-PATIENCE, PATIENCE_SECONDS = 3, 2
-"""The process times its own work. One that sleeps instead gets this many times as long, and a little more."""
+SLOWDOWN = 30
+"""How much longer than its CPU time host code may take on a busy machine."""
+TICK_SECONDS = 0.05
+PATIENCE, PATIENCE_SECONDS = 2, 1
 
 
 class Plan(Struct, frozen=True):
@@ -84,14 +86,17 @@ class EmulatedHost:
         with Student(
             self._sandbox, program, student.program_call(job), policy, ARENA_BYTES, unjudged
         ) as process:
-            socket.send_fds(self._handover, [b"."], [process.line.fileno(), process.arena])
+            with _open_status(process.process.pid) as status:
+                socket.send_fds(
+                    self._handover, [b"."], [process.line.fileno(), process.arena, status.fileno()]
+                )
             try:
                 seen = self._ask(job, Plan(_texts(job.build.ptx), manifest, unjudged))
             finally:
                 self._drop_unclaimed()
             process.line.close()
             is_stopped = not seen.finished and student.VANISHED not in seen.findings
-            ending = process.finish(FLUSH_SECONDS if is_stopped else job.seconds + student.GRACE_SECONDS)
+            ending = process.finish(FLUSH_SECONDS if is_stopped else job.seconds + PATIENCE_SECONDS)
             if seen.finished and isinstance(job.call, FunctionCall):
                 ending = replace(ending, status=0)
             execution = process.conclude(job, seen, ending)
@@ -104,13 +109,13 @@ class EmulatedHost:
         return replace(execution, findings=findings, launches=tuple(launches))
 
     def _ask(self, job: Job, plan: Plan) -> Execution:
-        seconds = emulation_seconds(job) + (PATIENCE + 20) * job.seconds
+        seconds = emulation_seconds(job) + SLOWDOWN * job.seconds
         return execution_of(self._worker.ask(Request(job, msgpack.encode(plan)), seconds), seconds)
 
     def _drop_unclaimed(self) -> None:
         """A worker that died early has left this case's line for the next one to find."""
         while select.select([self._theirs], [], [], 0)[0]:
-            for descriptor in socket.recv_fds(self._theirs, 1, 2)[1]:
+            for descriptor in socket.recv_fds(self._theirs, 1, 3)[1]:
                 os.close(descriptor)
 
 
@@ -127,9 +132,13 @@ def _handler(handover: socket.socket) -> Handler:
         if plan.manifest is None:
             assert last
             return Reply(last.repeat(plan.ptx))
-        line, arena = socket.recv_fds(handover, 1, 2)[1]
-        with socket.socket(fileno=line) as connection, Hardware(plan.ptx, job, plan.unjudged) as hardware:
-            channel = Channel(connection, arena, _Patience(connection, job.seconds).wait)
+        line, arena, status = socket.recv_fds(handover, 1, 3)[1]
+        with (
+            socket.socket(fileno=line) as connection,
+            os.fdopen(status),
+            Hardware(plan.ptx, job, plan.unjudged) as hardware,
+        ):
+            channel = Channel(connection, arena, _Patience(connection, status, job.seconds).wait)
             os.close(arena)
             last = hardware if plan.unjudged else None
             return Reply(
@@ -140,18 +149,33 @@ def _handler(handover: socket.socket) -> Handler:
 
 
 class _Patience:
-    """Adds up the time in which it is the student's turn."""
+    """Stands behind the process's own timer, which sleeping does not move and student code can stop.
 
-    def __init__(self, line: socket.socket, seconds: float) -> None:
+    Time in which the process wants to run but the machine is busy does not count.
+    """
+
+    def __init__(self, line: socket.socket, status: int, seconds: float) -> None:
+        """`status` is the process's open /proc/PID/stat."""
         self._events = select.poll()
         self._events.register(line, select.POLLIN)
-        self._seconds, self._left = seconds, PATIENCE * seconds + PATIENCE_SECONDS
+        self._status, self._seconds, self._slept = status, seconds, 0.0
 
     def wait(self) -> bool:
-        while self._left > 0:
-            began = time.monotonic()
-            is_ready = self._events.poll(1000 * min(self._left, 3600))
-            self._left -= time.monotonic() - began
-            if is_ready:
-                return True
-        raise Stop(student.timeout(self._seconds))
+        while not self._events.poll(1000 * TICK_SECONDS):
+            try:
+                fields = os.pread(self._status, 4096, 0).rpartition(b")")[2].split()
+            except ProcessLookupError:
+                return False
+            self._slept += TICK_SECONDS * (fields[STATE] not in (b"R", b"D"))
+            worked = sum(map(int, fields[CPU_TIMES])) / TICKS_PER_SECOND
+            if self._slept + worked > PATIENCE * self._seconds + PATIENCE_SECONDS:
+                raise Stop(student.timeout(self._seconds))
+        return True
+
+
+def _open_status(pid: int) -> BinaryIO:
+    """A process that is gone already has closed its line, so that nobody will ask."""
+    try:
+        return Path(f"/proc/{pid}/stat").open("rb")
+    except (FileNotFoundError, ProcessLookupError):
+        return Path(os.devnull).open("rb")

@@ -189,7 +189,8 @@ class Session:
         """Returns if the access may be tried again."""
         number, address = call.words[0] & 0xFF, call.words[1]
         if number == signal.SIGPROF:
-            raise Stop(replace(student.timeout(self._job.seconds), file=mark(call.frames)))
+            # Without a line, since where the timer catches a loop differs from run to run.
+            raise Stop(student.timeout(self._job.seconds))
         region = self._runtime.memory.near(address) if number == signal.SIGSEGV else None
         if region is None:
             raise Stop(student.crash(number, call))
