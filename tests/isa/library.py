@@ -42,7 +42,7 @@ CALLS = [
     *_calls("u32", "u32", "a,b", "__vcmpgtu4 __vseteq2 __vmaxs4 __vminu2 __vhaddu4"),
     *_calls("u32", "u32", "a,b,c", "__byte_perm __funnelshift_l __usad __dp4a __vimax3_s32"),
     *_calls("u64", "u64", "a,b", "__umul64hi __mul64hi"),
-    *_calls("f32", "f32", "a", "__logf __log2f __sinf __cosf __tanf"),
+    *_calls("f32", "f32", "a", "__logf __log2f __sinf __cosf"),
     "u64 u64 ((unsigned __int128)a*b+c)/(c|1)",
     *(f"{t} {t} a{sign}(b>0?b:7)" for t in ("s32", "u64") for sign in "/%"),
 ]

@@ -76,6 +76,11 @@ class Scope:
         variable = declaration.variable
         if variable.space == "reg":
             (self._registers if declaration.count is None else self._ranges)[variable.name] = declaration
+        elif variable.space in ("global", "const"):
+            # It outlives the function, so it joins the module's variables.
+            name = f"{variable.name}#module{len(self.names.module_variables)}"
+            self.bind(variable.name, Symbol(name))
+            self.names.module_variables[name] = replace(variable, name=name)
         else:
             name = self.symbol(variable.name)
             self.names.variables[name] = replace(variable, name=name)
