@@ -5,6 +5,7 @@ from collections.abc import Callable
 from grader.backends.emulator import addresses
 from grader.backends.emulator.explain.names import Array
 from grader.backends.emulator.explain.scene import Scene
+from grader.backends.emulator.lowering.layout import RESERVED_SHARED
 from grader.backends.emulator.native import LANES, lanes
 from grader.backends.emulator.runtime.events import Event
 from grader.backends.emulator.runtime.state import Block, Operation, Region, Space, Warp
@@ -13,7 +14,7 @@ _VERBS = {Operation.LOAD: "read", Operation.STORE: "wrote", Operation.ATOMIC: "a
 _WILDEST_INDEX = 1 << 36
 """A 32-bit index of 16-byte elements reaches this far."""
 _BOUNDS_HINTS = {
-    Space.GLOBAL: "Which threads or loop turns fall outside the data? Try sizes that the block does not divide.",
+    Space.GLOBAL: "Which threads or loop turns fall outside the data when the block does not divide it?",
     Space.SHARED: "Does the array's declared size cover the largest index that any thread computes?",
     Space.LOCAL: "What is the largest index that this line can compute?",
 }
@@ -111,6 +112,8 @@ def unset_read(scene: Scene, warp: Warp, lane: int, offset: int, is_partly_set: 
     did = f"{scene.who(warp, lane)} {_VERBS[Operation(access.site.operation)]} {array.element(offset)}"
     if region.space == Space.LOCAL and scene.program.is_debug and not array.name:
         return  # A temporary of the compiler's.
+    if array.name == RESERVED_SHARED.name:
+        return
     if copy := _copy_under_way(warp.block, region.start + offset):
         copier, place = copy
         sites = [

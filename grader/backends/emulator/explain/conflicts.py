@@ -145,7 +145,7 @@ def _judge(first: _Side, second: _Side, has_fences: bool, updates: bool) -> _Ver
         "with no barrier between" if first.block == second.block else "with nothing to order the two blocks"
     )
     if updates:
-        hint = "Several threads update this element. A barrier cannot order them: what makes an update indivisible?"
+        hint = "Several threads update this element, and no barrier can help. What makes an update atomic?"
         return _Verdict(lack if first.block != second.block else "at the same time", hint)
     if first.block != second.block:
         hint = "Blocks run in any order, and a barrier covers only one. Can two blocks use the same element?"

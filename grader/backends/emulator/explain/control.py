@@ -6,7 +6,8 @@ from grader.backends.emulator.addresses import DEEPEST_CALL
 from grader.backends.emulator.explain.scene import Scene
 from grader.backends.emulator.native import LANES, lanes, lowest
 from grader.backends.emulator.runtime.events import Event
-from grader.backends.emulator.runtime.state import ALL_LANES, Barrier, Warp
+from grader.backends.emulator.runtime.state import ALL_LANES, Warp
+from grader.findings import Severity
 
 
 def early_exit(scene: Scene, warp: Warp, place: int, arrived: int, _: int) -> None:
@@ -21,19 +22,19 @@ def early_exit(scene: Scene, warp: Warp, place: int, arrived: int, _: int) -> No
     scene.report("barrier-divergence", place, message, hint, "early exit", "warning")
 
 
-def split_barrier(scene: Scene, warp: Warp, place: int, thread: int, address: int) -> None:
-    barrier, places = Barrier(address), scene.program.places.all
-    sides = sorted(
-        [(barrier.place, barrier.thread), (place, thread)], key=lambda side: places[side[0]].line or 0
-    )
-    (first, one), (second, other) = sides
+def split_barrier(scene: Scene, warp: Warp, place: int, lane: int, rival: int) -> None:
+    """Hardware counts whole warps whichever barrier they are at, so only a split warp is an error."""
+    places = scene.program.places.all
+    sides = [divmod(rival, 1 << 32), (place, LANES * warp.index + lane)]
+    (first, one), (second, other) = sorted(sides, key=lambda side: places[side[0]].line or 0)
     message = (
         f"{scene.thread(one)} of {scene.block(warp.block.index)} waits at this __syncthreads() "
         f"while {scene.thread(other)} waits at another, on line {places[second].line}"
     )
     hint = "All threads of a block must reach the same barrier. Does a condition or a loop bound differ?"
-    sites = [(at, f"{scene.thread(who)} waits here") for at, who in sides]
-    scene.report("barrier-divergence", first, message, hint, "different barriers", sites=sites)
+    sites = [(at, f"{scene.thread(who)} waits here") for at, who in ((first, one), (second, other))]
+    severity: Severity = "error" if one // LANES == other // LANES else "warning"
+    scene.report("barrier-divergence", first, message, hint, "different barriers", severity, sites)
 
 
 def outside_mask(scene: Scene, warp: Warp, place: int, lane: int, mask: int) -> None:

@@ -29,7 +29,7 @@ class _Matrix:
         self.base = e.source(base, self.bits)
         self.stride = e.source((*instruction.operands[2:], Immediate(fragment.default_stride))[0], 32)
 
-    def cells(self, element: int) -> tuple[tuple[int, int], ...]:
+    def cells(self, element: int) -> tuple[tuple[int, ...], ...]:
         return tuple(cells[element][:: 1 if self.fragment.row_major else -1] for cells in self.fragment.cells)
 
     def access(self, operation: Operation, element: int, data: ir.Value) -> None:

@@ -10,7 +10,16 @@ from grader.backends.emulator.lowering.layout import Unsupported
 from grader.backends.emulator.lowering.registers import Held
 from grader.backends.emulator.native import LANES
 from grader.backends.emulator.native.operations import I64, byte_offset, resize
-from grader.backends.emulator.ptx import TYPE_BITS, Address, Immediate, Instruction, Operand, Symbol, flatten
+from grader.backends.emulator.ptx import (
+    TYPE_BITS,
+    Address,
+    Immediate,
+    Instruction,
+    Operand,
+    Symbol,
+    Variable,
+    flatten,
+)
 from grader.backends.emulator.runtime import access, async_copy
 from grader.backends.emulator.runtime.library import library
 from grader.backends.emulator.runtime.state import ROW, Operation, Site, Strength
@@ -102,7 +111,7 @@ def _element(instruction: Instruction, values: list[Operand]) -> str:
     return types[0]
 
 
-def _parameter(e: Emitter, address: Operand) -> "tuple[parameters.Variable, int] | None":
+def _parameter(e: Emitter, address: Operand) -> tuple[Variable, int] | None:
     if isinstance(address, Address) and isinstance(address.base, Symbol):
         variable = parameters.variable_named(e, address.base.name)
         if variable and variable.name not in e.local_offsets:

@@ -123,7 +123,8 @@ class Registers:
 
     def saves(self) -> Iterator[list[dict[str, int]]]:
         """The fields of each segment's `Save`s, which are known only when all segments have been lowered."""
-        for block, self._scratch.used, written in self._segments:
+        for block, used, written in self._segments:
+            self._scratch.used = used
             kept = {name: entry for name, entry in written.items() if name in self._slots}
             overwritten = {_REGISTERS + self._slots[name] for name in kept}
             # From the last, so that inserting code moves no position that is still needed.

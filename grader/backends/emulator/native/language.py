@@ -155,7 +155,7 @@ class Record(Reference):
             if array is not None:
                 alignment = 32
                 offset = -(-offset // alignment) * alignment
-            type_name = getattr(annotation, "__name__", annotation)
+            type_name = annotation if isinstance(annotation, str) else annotation.__name__
             cls.FIELDS[name] = Field(offset, type_name, cls.__module__, array is not None)
             setattr(cls, name, cls.FIELDS[name])
             offset += 8 if array is None else -(-array.owner * array.SIZE // 8) * 8

@@ -21,7 +21,7 @@ def arrive(
     place = place_of(warp, place)
     barrier = warp.block.barriers + number
     if flags & ALIGNED and not expected and not number:
-        _check_same_place(warp, barrier, place, LANES * warp.index + lowest(mask))
+        _check_same_place(warp, barrier, place, lowest(mask))
     barrier.expected = expected
     barrier.votes += count_ones(votes & mask)
     barrier.voters += count_ones(mask)
@@ -33,13 +33,15 @@ def arrive(
 
 
 @inlined
-def _check_same_place(warp: Warp, barrier: Barrier, place: int, thread: int) -> None:
+def _check_same_place(warp: Warp, barrier: Barrier, place: int, lane: int) -> None:
     if not barrier.place:
         barrier.place = place
-        barrier.thread = thread
-    elif barrier.place != place:
-        cause = mix(min(place, barrier.place) << 32, max(place, barrier.place))
-        report_once(warp, Event.SPLIT_BARRIER, cause, place, thread, barrier.address)
+        barrier.thread = LANES * warp.index + lane
+    other_place = warp.places[lowest(warp.waiting)] if warp.waiting else barrier.place
+    other = LANES * warp.index + lowest(warp.waiting) if warp.waiting else barrier.thread
+    if other_place != place:
+        cause = mix(min(place, other_place) << 32 | (warp.waiting != 0) << 16, max(place, other_place))
+        report_once(warp, Event.SPLIT_BARRIER, cause, place, lane, other_place << 32 | other)
 
 
 @routine

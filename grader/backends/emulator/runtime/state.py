@@ -189,7 +189,7 @@ class Save(Record):
 
 
 class Segment(Record):
-    """Steps that run one after another. Their machine code gives the lanes that go to `target`, or ELSEWHERE."""
+    """Straight-line code. Running it gives the lanes that go to `target`, or ELSEWHERE."""
 
     has_code: int
     bill: Bill
