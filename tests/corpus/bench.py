@@ -16,8 +16,8 @@ from grader.judge.machine import Machine
 from tests.corpus.kernels import HERE, Mark, sources_in
 
 RECORDED = HERE / "gpu-outputs.npz"
-INSTRUCTIONS = 2_000_000
-GPU_SECONDS = 2
+INSTRUCTIONS = 500_000
+GPU_SECONDS = 1
 
 
 class Bench(Machine):
