@@ -3,6 +3,7 @@
 A backend never sees expected values, and never judges output.
 """
 
+import math
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -89,6 +90,16 @@ class Job(Struct, frozen=True):
     """Also count loads per element, which costs time and memory."""
     timed: bool = False
     """On a GPU: empty the L2 cache first, and measure the call."""
+
+    @property
+    def is_kernel(self) -> bool:
+        return isinstance(self.call, KernelCall)
+
+    @property
+    def elements(self) -> int:
+        """In all the arrays that it passes."""
+        arrays = [] if isinstance(self.call, ProgramCall) else arrays_of(self.call.arguments)
+        return sum(math.prod(array.shape) for array in arrays)
 
 
 class Execution(Struct, frozen=True):

@@ -1,5 +1,6 @@
 """The `grader` command. Each command imports what it needs when it runs, so that `--help` stays quick."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -35,6 +36,8 @@ def application() -> typer.Typer:
 def main() -> None:
     # The grader forks and does no linear algebra, so NumPy's pool of threads would only cost time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Loading modules makes many objects and no garbage, and the default would search them over and over.
+    gc.set_threshold(100_000)
     try:
         typer.main.get_command(application())(prog_name="grader")
     except GraderError as error:
@@ -47,3 +50,5 @@ def main() -> None:
         sys.excepthook(*sys.exc_info())
         print("grader: this is a fault in the grader, and says nothing about the submission", file=sys.stderr)
         sys.exit(ExitStatus.MACHINE)
+    finally:
+        gc.freeze()  # Spares the collection at exit.

@@ -1,15 +1,19 @@
 """The compiler and the backends that one process grades with."""
 
-import math
+from __future__ import annotations
+
 from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
 
 from grader.backends.gpu.probe import FIX_DRIVER, INSTALL_PYCUDA, Gpu, find_gpus, pycuda_present
 from grader.backends.gpu.turns import Turns
-from grader.backends.records import Backend, Execution, Job, KernelCall, ProgramCall, arrays_of
 from grader.build.toolchain import find_toolchain
 from grader.build.workshop import Workshop
 from grader.errors import MachineError
 from grader.judge.options import Options
+
+if TYPE_CHECKING:  # They bring NumPy, which should load only once the compilers are running.
+    from grader.backends.records import Backend, Execution, Job
 
 ALONE_FROM_ELEMENTS = 1 << 28
 """Several cases this large at once would exhaust the GPU's memory."""
@@ -44,11 +48,10 @@ class Machine:
         return ("emulator", "gpu") if self.gpu else ("emulator",)
 
     def run(self, job: Job, on_gpu: bool) -> Execution:
-        backend = self.backend(isinstance(job.call, KernelCall), on_gpu)
+        backend = self.backend(job.is_kernel, on_gpu)
         if not on_gpu:
             return backend.run(job)
-        arrays = [] if isinstance(job.call, ProgramCall) else arrays_of(job.call.arguments)
-        with self.turn(alone=sum(math.prod(array.shape) for array in arrays) > ALONE_FROM_ELEMENTS):
+        with self.turn(alone=job.elements > ALONE_FROM_ELEMENTS):
             return backend.run(job)
 
     def turn(self, alone: bool = False) -> AbstractContextManager[None]:
