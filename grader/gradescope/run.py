@@ -7,6 +7,7 @@ from pathlib import Path
 
 from grader.errors import GraderError
 from grader.intake import Submission, read_submission
+from grader.judge.code import Code
 from grader.judge.grading import Judge
 from grader.judge.options import Options
 from grader.report import gradescope
@@ -16,6 +17,12 @@ from grader.spec.pack import load_pack
 
 STUDENT_USER = 64_999
 """It owns no file and no process on the machine."""
+
+
+class _FrugalJudge(Judge):
+    def start(self, submission: Submission) -> Code:
+        """Each build waits for its first case, since all the compilers at once would not fit in 768 MB."""
+        return Code(self.assignment, self.machine, submission)
 
 
 def _judge(root: Path) -> Judge:
@@ -29,7 +36,7 @@ def _judge(root: Path) -> Judge:
         sandbox=Sandbox(user=STUDENT_USER),
         timings=False,
     )
-    return Judge(assignment, options)
+    return _FrugalJudge(assignment, options)
 
 
 def rehearse(root: Path) -> None:

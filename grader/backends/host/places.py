@@ -74,8 +74,9 @@ class Places:
         if not (new := sorted(wanted - self._known.keys() - {""})):
             return
         self._known.update(dict.fromkeys(new))
-        command = [shutil.which("addr2line") or "addr2line", "-a", "-i", "-e", self._program, *new[:4096]]
-        listing = self._sandbox.run(command, Policy(read=(Path(self._program),))).stdout
+        # As its input, because the sandbox's user may be one who cannot enter the cache.
+        command = [shutil.which("addr2line") or "addr2line", "-a", "-i", "-e", "/dev/stdin", *new[:4096]]
+        listing = self._sandbox.run(command, Policy(), stdin=Path(self._program)).stdout
         for paragraph in re.split(r"^0x0*", listing.decode(errors="replace"), flags=re.M)[1:]:
             places = ((os.path.normpath(file), int(line)) for file, line in _LINE.findall(paragraph))
             own = (place for place in places if place[0] in self._pointers)
