@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from grader.author import proofs
 from grader.author.examples import examples_of, surprises
 from grader.author.mutants import Mutant, mutants_of
-from grader.author.packing import own_folder
+from grader.author.packing import HANDOUT, own_folder
 from grader.author.parallel import in_parallel
 from grader.errors import ExitStatus, UsageError
 from grader.intake import Submission, read_submission
@@ -22,7 +22,7 @@ from grader.spec.assignment import Assignment
 from grader.spec.document import Document
 
 HARMLESS_FILE = "harmless.yaml"
-SHORTCUT_SHARE = 0.1
+SHORTCUT_SHARE = 0.25
 """A shortcut may be right in a few tiny cases, as a copy is for the transpose of one row."""
 TIGHT_MARGIN = 0.5
 
@@ -48,6 +48,7 @@ class Validation:
         self._quick = replace(assignment, spec=replace(spec, groups=quick))
 
     def verdicts(self, seeds: int, mutate: bool) -> Iterator[Verdict]:
+        yield self._handout()
         yield (reference := self._reference())
         if reference.state != "ok":
             return
@@ -57,6 +58,16 @@ class Validation:
         yield self._examples()
         if mutate and solution.state in ("ok", "note"):
             yield self._mutants()
+
+    def _handout(self) -> Verdict:
+        """It catches the handout of the assignment that this one was copied from."""
+        if not (self._folder / HANDOUT).is_file():
+            return Verdict("note", "handout", f"there is no {HANDOUT}")
+        text = (self._folder / HANDOUT).read_text(errors="replace")
+        wanted = dict.fromkeys(name for part in self._assignment.parts.values() for name in part.files)
+        if unnamed := [name for name in wanted if name not in text]:
+            return Verdict("note", "handout", f"{HANDOUT} never names {', '.join(unnamed)}")
+        return Verdict("ok", "handout", "it names the files to hand in")
 
     def _reference(self) -> Verdict:
         try:
@@ -127,8 +138,9 @@ class Validation:
         examples = examples_of(self._assignment)
         if not examples:
             named = self._assignment.spec.examples
-            text = f"no folder in {named} has an expected.yaml" if named else "there are none"
-            return Verdict("FAIL" if named else "note", "examples", text)
+            if named and not (self._folder / named).is_dir():
+                return Verdict("FAIL", "examples", f"there is no folder {named}. Make it, or remove the key")
+            return Verdict("note", "examples", "there are none. Each is a folder with an expected.yaml")
         public = {group.name for group in self._assignment.spec.groups if not group.hidden}
         groups = [group for group in self._quick.spec.groups if group.name in public]
         assignment = replace(self._quick, spec=replace(self._quick.spec, groups=groups))

@@ -32,7 +32,7 @@ def validated(folder, files=None, mutate=False, **changes):
 )
 def test_a_faulty_reference_ends_it(tmp_path, body, problem):
     found = validated(tmp_path, reference_source=twice(body))
-    assert list(found) == ["reference"] and found["reference"].startswith("FAIL")
+    assert list(found) == ["handout", "reference"] and found["reference"].startswith("FAIL")
     assert problem in found["reference"]
 
 
@@ -40,6 +40,7 @@ def test_a_wrong_solution_a_finished_starter_and_a_wrong_verdict_all_fail(tmp_pa
     files = {
         "solution.cu": twice("if (i < n && n != 3) y[i] = 2 * x[i];"),
         "starter/twice.cu": twice(),
+        "README.md": "Write saxpy.cu",
         "examples/right/twice.cu": twice(),
         "examples/right/expected.yaml": "score: 10",
     }
@@ -48,6 +49,7 @@ def test_a_wrong_solution_a_finished_starter_and_a_wrong_verdict_all_fail(tmp_pa
     assert (
         found["solution"].startswith("FAIL it scores 100 of 101") and "unwritten-output" in found["solution"]
     )
+    assert "never names twice.cu" in found["handout"]
     assert found["starter"].startswith("FAIL") and "mutants" not in found
     assert found["examples"].startswith("FAIL") and "right: it scores 100, not 10" in found["examples"]
 
