@@ -47,6 +47,8 @@ class Document:
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             advice = "Indent with spaces, and put quotes around text that holds a colon, brace or comma."
+            if "\N{NO-BREAK SPACE}".encode() in contents:
+                advice = "The file holds no-break spaces, as text from a web page may. Type plain ones."
             raise UsageError(f"{name}:{line}: not valid YAML: {error.problem}. {advice}") from None
         except (yaml.YAMLError, ValueError) as error:
             raise UsageError(f"{name}: not YAML text in UTF-8: {str(error).splitlines()[0]}") from None
