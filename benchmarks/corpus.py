@@ -93,12 +93,17 @@ def accused(tool: str, kernels: Sequence[Kernel], jobs: Sequence[Job]) -> set[tu
     """Starting a process is slow, so right kernels share one. A report's line tells whose it is."""
     owners = {f"{kernel.file}:{line}": kernel.name for kernel in kernels for line in kernel.lines}
     said = sanitize(tool, jobs)
-    found = {("(the run ended early)", tool)} if "Target application returned an error" in said else set()
+    found = set()
     for report in re.split(r"^=+ (?=\S)", said, flags=re.MULTILINE):
         if places := re.findall(r" in (\S+:\d+)", report):
             owner = next((owners[place] for place in places if place in owners), places[0])
             found.add((owner, f"{tool} {'warning' if report.startswith('Warning') else 'error'}"))
-    return found
+    if "Target application returned an error" not in said:
+        return found
+    # The last kernel to be accused has ended the process, so the rest need another.
+    names = {name for name, _ in found}
+    rest = 1 + max(index for index, kernel in enumerate(kernels) if kernel.name in names)
+    return found | accused(tool, kernels[rest:], jobs[rest:]) if jobs[rest:] else found
 
 
 def runs_that_fail(bench: Bench, kernel: Kernel) -> int:

@@ -36,18 +36,18 @@ __global__ void barrier_inside_the_if(const int* x, int* y) {
     y[t] = part[0];   // may fail: race
 }
 
-// Whole warps disagree about the number of rounds.
+// Whole warps disagree about the number of rounds, so one passes the last barrier too soon.
 // <<<1, 64>>>(ints(0, 9, 96), unset(64), 96)
 __global__ void barrier_in_uneven_loop(const int* x, int* y, int n) {
     __shared__ int sums[64];
     int t = threadIdx.x, sum = 0;
     for (int i = t; BUG(i, i - t) < n; i += 64) {
         sum += i < n ? x[i] : 0;
-        __syncthreads();  // error: barrier-divergence
+        __syncthreads();  // warning: barrier-divergence
     }
-    sums[t] = sum;           // may fail: race
-    __syncthreads();         // error: barrier-divergence; may warn: barrier-divergence
-    y[t] = sums[63 - t];     // may fail: race; may warn: uninitialized-read
+    sums[t] = sum;        // error: race
+    __syncthreads();      // warning: barrier-divergence
+    y[t] = sums[63 - t];  // error: race
 }
 
 // The lanes that the mask names wait at the block's barrier instead.
