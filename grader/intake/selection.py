@@ -36,7 +36,7 @@ def select(
         worked_on = [path for path in paths if texts[path].strip() not in (starter, b"")]
         if not worked_on and [name] == list(wanted) and not _skipped(submission, name):
             # Beside an untouched starter, another file may be the answer or only a spare: both are rivals.
-            paths = paths + _under_any_name(texts, name, [*asked, *provided])
+            paths = paths + _under_any_name(texts, name, [*asked, *provided, *(starters or {})])
         candidates[name] = worked_on or paths
     if any(_lies_in(path, folder) for name in wanted or optional for path in candidates[name]):
         # What this folder lacks is not to be taken from another assignment's.

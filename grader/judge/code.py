@@ -33,7 +33,9 @@ def choose(
     optional: Sequence[str] = (),
 ) -> Selection:
     spec = assignment.spec
-    starters = assignment.files_in(spec.starter)
+    # Every part's files are named, so that none is taken for another part's answer.
+    starters = {name: b"" for part in assignment.parts.values() for name in part.files}
+    starters |= assignment.files_in(spec.starter)
     return select(submission, wanted, provided, optional, starters=starters, folder=spec.submission_folder)
 
 

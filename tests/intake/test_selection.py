@@ -88,6 +88,8 @@ def test_what_the_handouts_folder_lacks_is_not_taken_from_another_assignment():
 def test_an_untouched_starter_does_not_hide_work_under_another_name():
     files = {"matmul.cu": OTHER, "mine.cu": KERNEL}
     assert choose(files, starters={"matmul.cu": OTHER}).ambiguous
+    another_parts = {"matmul.cu": OTHER, "mine.cu": b""}
+    assert choose(files, starters=another_parts).sources == {"matmul.cu": OTHER}
 
 
 def test_numbered_names_that_the_assignment_asks_for_are_not_resubmissions():
