@@ -9,6 +9,7 @@ from grader.findings import Finding
 DEFAULT_SHARED_BYTES = 48 << 10
 MOST_SHARED_BYTES = 163 << 10
 """On compute capability 8.0, for a kernel that asks for more than the default."""
+MOST_LOCAL_BYTES = 512 << 10
 MOST_THREADS = 1024
 LARGEST_BLOCK = (1024, 1024, 64)
 LARGEST_GRID = ((1 << 31) - 1, 65535, 65535)
@@ -21,10 +22,19 @@ def refusal(
         "grid", "blocks", grid, LARGEST_GRID
     )
     problem = problem or _of_threads(layout, block) or _of_shared(layout, shared_bytes, max_dynamic_shared)
+    problem = problem or _of_local(layout)
     if problem is None:
         return None
     topic, message, hint = problem
     return Finding("launch-error", f"a GPU refuses this launch: {message}", hint=hint, topic=topic)
+
+
+def _of_local(layout: Layout) -> tuple[str, str, str] | None:
+    size = sum(variable.size for variable in layout.kernel.variables.values() if variable.space == "local")
+    if size <= MOST_LOCAL_BYTES:
+        return None
+    message = f"each thread has {size} bytes of local arrays, and the most is {MOST_LOCAL_BYTES}"
+    return "local memory", message, "Does every thread need an array of that size for itself?"
 
 
 def _shape(dimensions: tuple[int, ...]) -> str:

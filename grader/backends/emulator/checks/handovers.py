@@ -82,7 +82,8 @@ class _Ledger:
 class _Hold:
     """A successful compare-and-swap, and the first fences after it."""
 
-    addresses: set[int]
+    locks: set[tuple[int, bytes]]
+    """Each address, with the value that meant "free"."""
     time: int
     block_fence: float = float("inf")
     device_fence: float = float("inf")
@@ -122,8 +123,8 @@ class Handovers:
             for audience, known in news.items():
                 self._left[address, audience] = _join(now.time, self._left.get((address, audience)), *known)
 
-    def take_lock(self, now: Moment, addresses: set[int]) -> None:
-        self._holds[now.block, now.warp].append(_Hold(addresses, now.time))
+    def take_lock(self, now: Moment, locks: set[tuple[int, bytes]]) -> None:
+        self._holds[now.block, now.warp].append(_Hold(locks, now.time))
 
     def orders(self, earlier: Moment, now: Moment) -> bool:
         held = self._acquired[now.block].held(now) if now.block in self._acquired else ()
@@ -135,7 +136,7 @@ class Handovers:
         Either, because on hardware the other thread may be the one that comes second.
         """
         first, second = self._last_hold(earlier), self._last_hold(now)
-        if not first or not second or first is second or first.addresses.isdisjoint(second.addresses):
+        if not first or not second or first is second or first.locks.isdisjoint(second.locks):
             return False
         pairs = [(first, earlier), (second, now)] if now.barrier_time < second.time else [(first, earlier)]
         in_one_block = earlier.block == now.block

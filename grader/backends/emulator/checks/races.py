@@ -6,7 +6,7 @@ about fences (`handovers`) and words the finding.
 
 from grader.backends.emulator.checks import read_log, shadow
 from grader.backends.emulator.checks.shadow import AGREED, THREAD, TIME_SHIFT, WRITE, strength_of
-from grader.backends.emulator.native import LANES, Longs, copy_bytes, inlined, lanes, routine
+from grader.backends.emulator.native import LANES, Longs, Words, copy_bytes, inlined, lanes, routine
 from grader.backends.emulator.runtime.events import Event, allocate, ask, is_settled, mix, settle, tick
 from grader.backends.emulator.runtime.state import Access, Block, Operation, Region, Space, Strength, Warp
 
@@ -123,6 +123,14 @@ def on_load(access: Access) -> None:
         _remember_reads(access)
 
 
+@inlined
+def _all_read_before(reads: Longs, origin: int, offsets: Words, mask: int, shift: int, stamp: int) -> int:
+    for lane in lanes(mask):  # noqa: SIM110  A routine has no generators.
+        if not 0 < reads[(origin + offsets[lane]) >> shift] < stamp:
+            return False
+    return True
+
+
 @routine
 def _remember_reads(access: Access) -> None:
     """Of global memory that nothing has written in this launch."""
@@ -139,6 +147,8 @@ def _remember_reads(access: Access) -> None:
     ended = 0 if launch.has_fences or launch.first else block.born << TIME_SHIFT
     for part in range(access.site.size >> shift):
         origin = access.origin + (part << shift)
+        if _all_read_before(reads, origin, offsets, access.pattern.distinct, shift, ended):
+            continue
         for lane in lanes(mask):
             cell = (origin + offsets[lane]) >> shift
             earlier = reads[cell]

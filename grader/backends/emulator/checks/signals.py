@@ -42,7 +42,7 @@ def on_strong_access(access: Access, changed: int) -> None:
         fingerprint = _fingerprint(access)
         if poll[0] == fingerprint:
             warp.spinning = True
-            if poll[1] == launch.publications:
+            if poll[1] == launch.publications or access.site.swaps:
                 return
         poll[0] = fingerprint
     acquires = operation != Operation.STORE and access.region.published

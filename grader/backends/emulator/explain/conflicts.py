@@ -74,7 +74,11 @@ class Conflicts:
         if publishes:
             self._handovers.publish(now, touched, device_wide)
         if changed and site.swaps:
-            self._handovers.take_lock(now, {start + offsets[lane] for lane in lanes(changed)})
+            found = (
+                (lane, ctypes.string_at(access.data.address + lane * site.width, site.width))
+                for lane in lanes(changed)
+            )
+            self._handovers.take_lock(now, {(start + offsets[lane], value) for lane, value in found})
 
     def on_conflict(self, warp: Warp, earlier: int, later: int, earlier_block: int) -> bool:
         """Whether it is a race."""

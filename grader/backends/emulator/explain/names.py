@@ -8,14 +8,17 @@ from typing import NamedTuple
 def source_name(symbol: str) -> str:
     """A variable's own name, without the function or namespace that its mangled symbol holds."""
     symbol = symbol.partition("#")[0].partition("$")[0] or symbol
-    if symbol.startswith("_Z"):
-        for digit in reversed(list(re.finditer(r"\d(?=[A-Za-z_])", symbol))):
-            for start in (digit.start(), digit.start() - 1):
-                if symbol[start].isdigit():
-                    end = digit.end() + int(symbol[start : digit.end()])
-                    if end <= len(symbol) and re.fullmatch(r"E?|_\d|__\d+_", symbol[end:]):
-                        return symbol[digit.end() : end]
-    return symbol
+    if symbol.startswith("_ZZ"):  # After the function's own symbol come an E, the name, and maybe a number.
+        for length in re.finditer(r"(?<=E)\d+", symbol):
+            end = length.end() + int(length[0])
+            if end <= len(symbol) and re.fullmatch(r"|_\d|__\d+_", symbol[end:]):
+                return symbol[length.end() : end]
+        return symbol
+    name, rest = symbol, symbol.removeprefix("_Z") if symbol.startswith("_Z") else ""
+    while part := re.match(r"[NL]*(\d+)", rest):
+        end = part.end() + int(part[1])
+        name, rest = rest[part.end() : end], rest[end:]
+    return name
 
 
 class Array(NamedTuple):

@@ -12,7 +12,8 @@ from llvmlite import ir
 
 from grader.backends.emulator.native import language, operations
 from grader.backends.emulator.native.language import Lanes, Pointer, Reference
-from grader.backends.emulator.native.operations import I64, POINTER, Value, byte_offset, resize, vector
+from grader.backends.emulator.native.operations import I64, POINTER, Value, byte_offset, vector
+from grader.backends.emulator.native.storage import ELEMENTS, Storage
 
 Routine = Callable[..., Any]
 _COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
@@ -48,21 +49,6 @@ def _definitions(path: str) -> dict[str, ast.FunctionDef]:
     return {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
 
 
-class _Place:
-    """Something that can be assigned to: a variable, a field or an element."""
-
-    def __init__(self, pointer: ir.Value, stored: ir.Type, kind: Any, signed: bool = True) -> None:
-        self.pointer, self.stored, self.kind, self.signed = pointer, stored, kind, signed
-
-    def load(self, builder: ir.IRBuilder) -> Value:
-        raw = builder.load(self.pointer, typ=self.stored, align=1)
-        return Value(raw if self.kind is Lanes else resize(builder, raw, 64, self.signed), self.kind)
-
-    def store(self, builder: ir.IRBuilder, value: Value) -> None:
-        bits = (self.stored.element if self.kind is Lanes else self.stored).width
-        builder.store(resize(builder, value.raw, bits, signed=True), self.pointer, align=1)
-
-
 class _Body(ast.NodeVisitor):
     """An expression gives a `Value`, or the Python object that it names, such as a module or a routine."""
 
@@ -70,7 +56,7 @@ class _Body(ast.NodeVisitor):
         self.routine = routine
         self.entry = ir.IRBuilder(function.append_basic_block())
         self.builder = ir.IRBuilder(function.append_basic_block())
-        self.variables: dict[str, _Place] = {}
+        self.variables: dict[str, Storage] = {}
         self.loops: list[tuple[ir.Block, ir.Block]] = []
 
     def translate(self, definition: ast.FunctionDef) -> None:
@@ -99,10 +85,10 @@ class _Body(ast.NodeVisitor):
         self.builder.cbranch(self.builder.icmp_signed("!=", condition.raw, I64(0)), yes, no)
         self.builder.position_at_end(yes)
 
-    def variable(self, like: Value) -> _Place:
-        return _Place(self.entry.alloca(like.raw.type), like.raw.type, like.type)
+    def variable(self, like: Value) -> Storage:
+        return Storage(self.entry.alloca(like.raw.type), like.raw.type, like.type)
 
-    def place(self, node: ast.expr, owner: Value | None = None) -> _Place:
+    def place(self, node: ast.expr, owner: Value | None = None) -> Storage:
         if isinstance(node, ast.Name):
             return self.variables[node.id]
         assert isinstance(node, ast.Attribute | ast.Subscript)
@@ -111,11 +97,12 @@ class _Body(ast.NodeVisitor):
         if isinstance(node, ast.Subscript):
             element = ir.IntType(8 * owner.type.SIZE)
             pointer = self.builder.gep(pointer, [self.visit(node.slice).raw], source_etype=element)
-            return _Place(pointer, element, int, owner.type.SIGNED)
+            return Storage(pointer, element, int, ELEMENTS, owner.type.SIGNED)
         if issubclass(owner.type, Pointer) and node.attr == "lanes":
-            return _Place(pointer, vector(8 * owner.type.SIZE), Lanes)
+            return Storage(pointer, vector(8 * owner.type.SIZE), Lanes, ELEMENTS)
         field = owner.type.FIELDS[node.attr]
-        return _Place(byte_offset(self.builder, pointer, field.offset), I64, field.type)
+        pointer = byte_offset(self.builder, pointer, field.offset)
+        return Storage(pointer, I64, field.type, f"{owner.type.__name__}.{node.attr}")
 
     def assign(self, target: ast.expr, value: Value) -> None:
         if isinstance(target, ast.Name) and target.id not in self.variables:

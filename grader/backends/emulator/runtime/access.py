@@ -102,7 +102,7 @@ def _carry_out_in_parts(access: Access, mask: int) -> None:
             mask &= mask - 1
 
 
-@routine
+@inlined
 def _carry_out(access: Access, region: Region, address: int, pattern: Pattern) -> None:
     access.region = region
     access.pattern = pattern

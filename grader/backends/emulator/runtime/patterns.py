@@ -1,7 +1,7 @@
 """A cache of address patterns. For a known one, bounds, sectors and bank conflicts are a few steps."""
 
 from grader.backends.emulator.checks import read_log
-from grader.backends.emulator.native import LANES, fill_bytes, inlined, lane_numbers, routine
+from grader.backends.emulator.native import LANES, fill_bytes, inlined, lane_numbers, lowest, routine
 from grader.backends.emulator.runtime.events import mix
 from grader.backends.emulator.runtime.state import Access, Pattern
 
@@ -39,6 +39,7 @@ def learn(access: Access, mask: int) -> Pattern:
 @inlined
 def _find_groups(pattern: Pattern, mask: int) -> None:
     pattern.compact = False
+    pattern.distinct = mask
     deltas = pattern.deltas.lanes
     starts = deltas
     for group in range(LANES // _GROUP):
@@ -50,3 +51,7 @@ def _find_groups(pattern: Pattern, mask: int) -> None:
         starts = starts.replace(members, start)
     pattern.picks.lanes = ((deltas - starts) >> 2) & (_GROUP - 1)
     pattern.compact = True
+    while mask:
+        alike = deltas.equal(pattern.deltas[lowest(mask)]) & mask
+        pattern.distinct &= ~(alike & (alike - 1))
+        mask &= ~alike

@@ -100,6 +100,8 @@ class Pattern(Record):
     bits: int
     """Every bit that is set in any delta."""
     logged: int
+    distinct: int
+    """Lanes that between them have every address."""
     compact: int
     """Whether each eight lanes stay within eight words, as `group_offsets` and `picks` then describe."""
     group_offsets: Words = Words.inline(4)
