@@ -98,7 +98,7 @@ def misbehaviours(host):
 
 
 def source(kind, number, targets=None, host=False):
-    """The variable makes even the compiled code distinct, so that no cache can serve two students."""
+    """The comment moves each line, and so changes even the PTX, so no cache serves two students."""
     if kind in BAD_KERNELS:
         kernel = f"__global__ void matmul{SIGNATURE} {{\n    {BAD_KERNELS[kind]}\n}}\n"
     elif kind == "includes-a-file":
@@ -108,7 +108,7 @@ def source(kind, number, targets=None, host=False):
     headers = "#include <cstdio>\n" if host or kind == "floods" else ""
     mischief = BAD_HOSTS[kind].format_map(vars(targets)) if kind in BAD_HOSTS else ""
     wrapper = WRAPPER.format(signature=SIGNATURE, mischief=mischief) if host else ""
-    return f"{headers}__device__ int student_{number};\n{kernel}{wrapper}"
+    return f"// student {number}\n" * (number + 1) + headers + kernel + wrapper
 
 
 def mixture(students, bad=()):

@@ -1,6 +1,7 @@
 """`grader grade` on a generated class, from an empty cache.
 
 python benchmarks/whole_class.py speed  [STUDENTS]   the first run, and an unchanged rerun
+python benchmarks/whole_class.py unruly [STUDENTS]   the same, when a tenth hang, crash or flood
 python benchmarks/whole_class.py alike  [STUDENTS]   many jobs, one job, and Dask with a worker killed
 python benchmarks/whole_class.py memory [STUDENTS]   the peak for a tenth of the class, and for all of it
 python benchmarks/whole_class.py gpu    [STUDENTS]   against the two scripts of baselines.py
@@ -46,11 +47,14 @@ def scores(out):
         return {row["student"]: float(row["score"]) for row in csv.DictReader(file)}
 
 
-def speed(work, students=300):
-    bad = classes.misbehaviours(host=False)
+def speed(work, students=300, bad=()):
     classes.write_class(work / "class", classes.mixture(students, bad), classes.Targets(work / "targets"))
     first, again = (timed("matmul", work / "class", work / "out", "--backend=emulator") for _ in range(2))
     print(f"{students} students on {usable_cores()} cores: {first:.1f} s; unchanged rerun: {again:.2f} s")
+
+
+def unruly(work, students=300):
+    speed(work, students, classes.misbehaviours(host=False))
 
 
 def alike(work, students=300):
@@ -148,7 +152,7 @@ def gpu(work, students=300):
 
 
 if __name__ == "__main__":
-    measures = {measure.__name__: measure for measure in (speed, alike, memory, gpu)}
+    measures = {measure.__name__: measure for measure in (speed, unruly, alike, memory, gpu)}
     if not sys.argv[1:] or sys.argv[1] not in measures:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory(prefix="class-") as temporary:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from grader.build.kernel import start_kernel_build
 from grader.build.records import Build, Recipe
+from grader.build.shortcuts import shortened
 from grader.build.signature import find_kernel
 from grader.build.workshop import Pending
 from grader.findings import Finding, errors
@@ -78,6 +79,7 @@ class Code:
 
     def _start(self, part: Part, recipe: Recipe) -> Pending:
         if part.kernel:
+            recipe = shortened(recipe, part.kernel, part.defines)
             return start_kernel_build(self._machine.workshop, recipe, part.kernel)
         from grader.build.host import HostEntry, start_host_build
 
