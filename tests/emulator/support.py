@@ -31,7 +31,7 @@ def line_of(text):
 
 
 def assembled(body, before=""):
-    """The kernel `k`. %rd0 points to this thread's word of the argument, %r0 holds it, and it is stored back."""
+    """The kernel `k`. %r0 holds this thread's word of the argument, and is stored back through %rd0."""
     return Program(
         f"""{HEADER}{before}
         .visible .entry k(.param .u64 data) {{

@@ -62,7 +62,8 @@ def test_registers_that_swap_in_a_loop():
 
 def test_guarded_calls_and_exits():
     twice = ".func (.reg .b32 y) twice(.reg .b32 x) { add.u32 y, x, x; ret; }"
-    body = "setp.lt.u32 %p0, %r1, 2; @%p0 call (%r0), twice, (%r0); add.u32 %r0, %r0, 1; setp.eq.u32 %p1, %r1, 3; @%p1 exit;"
+    body = "setp.lt.u32 %p0, %r1, 2; @%p0 call (%r0), twice, (%r0); add.u32 %r0, %r0, 1;"
+    body += "setp.eq.u32 %p1, %r1, 3; @%p1 exit;"
     values = ints(4) + 5
     assert launch(assembled(body, twice), "k", 1, 4, values).findings == ()
     assert values.tolist() == [11, 11, 6, 5]

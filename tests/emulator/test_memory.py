@@ -129,8 +129,14 @@ def test_each_device_has_its_own_variables():
 
 @pytest.mark.parametrize(
     ("symbol", "name"),
-    [("_ZZ5tiledPKfS0_PfiiiE2As", "As"), ("_ZZ1kvE5tile2_0", "tile2"), ("_ZN6tables7weightsE", "weights")]
-    + [("_ZZ1kILi16EEvPfE12partial_sums", "partial_sums"), ("_ZZ1kvE3s1d", "s1d"), ("s", "s")],
+    [
+        ("_ZZ5tiledPKfS0_PfiiiE2As", "As"),
+        ("_ZZ1kvE5tile2_0", "tile2"),
+        ("_ZN6tables7weightsE", "weights"),
+        ("_ZZ1kILi16EEvPfE12partial_sums", "partial_sums"),
+        ("_ZZ1kvE3s1d", "s1d"),
+        ("s", "s"),
+    ],
 )
 def test_source_names(symbol, name):
     assert source_name(symbol) == name

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from grader.backends.emulator.checks.shadow import PLACES
-from grader.backends.emulator.ptx import Function, Instruction
+from grader.backends.emulator.ptx import Function, Instruction, Location
 
 _TOLD_APART_BY_COLUMN = ("bar", "barrier", "call")
 
@@ -37,9 +37,13 @@ class Places:
         return self._numbers.get(place, 0) if place else 0
 
 
+def is_students(location: Location | None) -> bool:
+    return location is not None and not location.file.startswith("/")
+
+
 def _own_place(instruction: Instruction) -> Place | None:
     location = instruction.location
-    while location and (not location.line or location.file.startswith("/")):
+    while location and not (location.line and is_students(location)):
         location = location.inlined_at
     if location is None:
         return None

@@ -99,8 +99,7 @@ def on_block_end(block: Block) -> None:
 
 
 @inlined
-def on_access(access: Access) -> None:
-    space = access.region.space
+def on_access(access: Access, space: int) -> None:
     site = access.site
     if site.uncounted:
         return

@@ -109,7 +109,7 @@ def _check(access: Access, cell: int, earlier: int, stamp: int) -> None:
 
 
 @inlined
-def on_load(access: Access) -> None:
+def on_load(access: Access, space: int) -> None:
     region = access.region
     start = access.origin + access.pattern.low
     stop = access.origin + access.pattern.high + access.site.size
@@ -117,7 +117,7 @@ def on_load(access: Access) -> None:
     region.read_to = max(region.read_to, stop)
     if start < region.written_to and region.written_from < stop:
         _check_reads(access)
-    elif region.space == Space.SHARED:
+    elif space == Space.SHARED:
         read_log.append(access, _stamp(access))
     else:
         _remember_reads(access)

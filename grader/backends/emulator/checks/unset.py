@@ -15,7 +15,7 @@ def _on_unset_value(access: Access, lane: int, offset: int, value: int) -> None:
     site = access.site
     flags = access.region.flags + offset
     # With -G, structs are copied between local variables word by word, unused members and all.
-    is_moved = access.region.space == Space.LOCAL and (site.only_moved or not site.place)
+    is_moved = access.region.space == Space.LOCAL and site.only_moved
     if not is_moved and not site.blind:
         cause = mix(mix(access.place, access.region.start), flags[0])
         report_once(access.warp, Event.UNSET_READ, cause, lane, offset, flags[0])

@@ -110,8 +110,8 @@ def unset_read(scene: Scene, warp: Warp, lane: int, offset: int, is_partly_set: 
     offset -= lane * region.stride
     array = scene.array(warp, region, offset, width)
     did = f"{scene.who(warp, lane)} {_VERBS[Operation(access.site.operation)]} {array.element(offset)}"
-    if region.space == Space.LOCAL and scene.program.is_debug and not array.name:
-        return  # A temporary of the compiler's.
+    if region.space == Space.LOCAL and scene.program.is_debug and not array.shape:
+        return  # A struct with unused members, or a temporary of the compiler's.
     if array.name == RESERVED_SHARED.name:
         return
     if copy := _copy_under_way(warp.block, region.start + offset):

@@ -92,7 +92,7 @@ def _call(e: Emitter, call: Instruction, number: int, following: int) -> ir.Valu
 def _call_library(e: Emitter, name: str, words: list[ir.Value], results: ir.Value) -> ir.Value:
     if name not in LIBRARY or not words:
         raise Unsupported(f"a call of {name}")
-    note = e.scratch(32)
+    note = e.scratch.take(32)
     for index, value in enumerate((I64(LIBRARY.index(name)), e.rows(words), results)):
         e.builder.store(value, byte_offset(e.builder, note, 8 * index))
     e.run(events.raise_event, Event.LIBRARY_CALL, e.place, e.mask, note)

@@ -57,13 +57,14 @@ class Emitter:
         self.uses = Uses(function)
         self.builder = ir.IRBuilder(target.append_basic_block())
         self.warp, self.frame, scratch, self.entry, self.mask = target.args
-        self._scratch = Scratch(self.builder, scratch)
-        self.scratch = self._scratch.take
+        self.scratch = Scratch(self.builder, scratch)
         arguments = 0 if function.is_kernel else sum(map(words_in, function.parameters))
-        self.registers = Registers(self.builder, self.frame, self._scratch, ROW * arguments)
+        self.registers = Registers(self.builder, self.frame, self.scratch, ROW * arguments)
         self.local_offsets, self.local_bytes = pack(layout.local_variables(function))
         self.local_starts = local_starts(function, self.local_bytes)
         self.combiners: list[tuple[Site, str]] = []
+        self.chains: dict[tuple[Operand, int, int], tuple[Site, int]] = {}
+        """The loads that a later one may join, by base, its bits and size: the last site, and the first's data."""
         self.place = 0
         self.active = self.mask
         """The lanes that run the current instruction: `mask`, less those whose guard is false."""
@@ -78,6 +79,7 @@ class Emitter:
 
     def run(self, routine: Callable[..., Any], *arguments: "ir.Value | int | Reference") -> ir.Value:
         """Calls a routine whose first argument is the warp."""
+        self.chains = {}
         raw = (a.address if isinstance(a, Reference) else a for a in arguments)
         values = (I64(int(a)) if isinstance(a, int) else a for a in raw)
         return call_address(self.builder, I64(library().addresses[routine]), self.warp, *values)
@@ -94,7 +96,7 @@ class Emitter:
     def rows(self, values: list[ir.Value]) -> ir.Value:
         """Puts vectors of one type into scratch memory, one after another."""
         row = LANES * values[0].type.element.width // 8
-        start = self.scratch(row * len(values))
+        start = self.scratch.take(row * len(values))
         for index, value in enumerate(values):
             self.builder.store(value, byte_offset(self.builder, start, row * index), align=32)
         return start
@@ -144,6 +146,7 @@ class Emitter:
                 value = Blender(self.builder, self.active).blend(value, old)
             held = Held(operand.bits, value)
         self.registers.set(operand, held)
+        self.chains = {key: chain for key, chain in self.chains.items() if key[0] != operand}
 
     def address_of(self, symbol: Symbol) -> ir.Value | int:
         """A shared variable has a 32-bit address. All others are generic already."""

@@ -98,6 +98,7 @@ def _describe(segment: Segment) -> dict[str, int]:
 def _lower_segment(e: Emitter, segment: Segment) -> ir.Block:
     block, result = e.builder.append_basic_block(), control.ONWARD
     e.builder.position_at_end(block)
+    e.chains = {}
     for step in segment.steps:
         instruction = step.instruction
         ends = step.role not in _BY_ROLE and (step.role is not Role.RUN or instruction.opcode in _ENDING)

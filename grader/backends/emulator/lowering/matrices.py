@@ -51,7 +51,7 @@ def load_fragment(e: Emitter, instruction: Instruction) -> None:
         for part in range(matrix.per_register):
             element = index * matrix.per_register + part
             if (cells := matrix.cells(element)) not in loaded:
-                loaded[cells] = Held(bits, pointer=e.scratch(LANES * bits // 8))
+                loaded[cells] = Held(bits, pointer=e.scratch.take(LANES * bits // 8))
                 matrix.access(Operation.LOAD, element, loaded[cells].pointer)
             wide = resize(e.builder, loaded[cells].read(e.builder), register_bits)
             value = e.builder.or_(value, e.builder.shl(wide, e.uniform(part * bits, register_bits)))
@@ -79,7 +79,7 @@ def load_matrix(e: Emitter, instruction: Instruction) -> None:
     ]:
         raise Unsupported
     base, bits, offset = memory.locate(e, instruction.operands[1], memory.space_of(instruction))
-    data = e.scratch(4 * ROW)
+    data = e.scratch.take(4 * ROW)
     e.active = e.builder.and_(e.mask, I64((1 << 8 * len(targets)) - 1))
     memory.request(
         e, memory.new_site(e, Operation.LOAD, 4, 4, offset=offset), e.in_memory(base, bits), bits, data

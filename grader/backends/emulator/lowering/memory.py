@@ -7,9 +7,10 @@ from grader.backends.emulator.checks import signals
 from grader.backends.emulator.lowering import parameters
 from grader.backends.emulator.lowering.emitter import Emitter
 from grader.backends.emulator.lowering.layout import Unsupported
-from grader.backends.emulator.lowering.registers import Held
+from grader.backends.emulator.lowering.registers import Held, origin
 from grader.backends.emulator.native import LANES
 from grader.backends.emulator.native.operations import I64, byte_offset, resize
+from grader.backends.emulator.places import is_students
 from grader.backends.emulator.ptx import (
     TYPE_BITS,
     Address,
@@ -76,12 +77,27 @@ def _access(e: Emitter, instruction: Instruction, address: Operand, site: Site, 
     site.strength = _strength(e, instruction, Operation(site.operation))
     if instruction.opcode not in ("st", "red"):
         site.compared, site.returned = e.uses.is_compared(instruction), e.uses.is_returned(instruction)
-        site.only_moved = e.uses.is_only_moved(instruction)
+        site.only_moved = e.uses.is_only_moved(instruction) or not is_students(instruction.location)
     if {"release", "acq_rel"} & set(instruction.modifiers):
         fence(e, instruction)
-    request(e, site, e.in_memory(base, bits), bits, data)
+    if site.strength <= Strength.PEEK and site.operation == Operation.LOAD and not instruction.guard:
+        _chain_load(e, site, base, bits, data)
+    else:
+        request(e, site, e.in_memory(base, bits), bits, data)
     if {"acquire", "acq_rel"} & set(instruction.modifiers) and site.operation == Operation.ATOMIC:
         fence(e, instruction)
+
+
+def _chain_load(e: Emitter, site: Site, base: Operand, bits: int, data: ir.Value) -> None:
+    """An unrolled loop loads from one register at many offsets. Until something else touches memory, one call does."""
+    chains, key, start = e.chains, (base, bits, site.size), origin(data)[1]
+    if key in chains:
+        last, first_start = chains[key]
+        last.next, site.data_offset = site, start - first_start
+    else:
+        request(e, site, e.in_memory(base, bits), bits, data)
+        first_start = start
+    e.chains = chains | {key: (site, first_start)}
 
 
 def _strength(e: Emitter, instruction: Instruction, operation: Operation) -> Strength:
@@ -127,7 +143,7 @@ def load(e: Emitter, instruction: Instruction) -> None:
         results = [parameters.read(e, found[0], found[1] + n * bits // 8, bits) for n in range(len(targets))]
     else:
         row = LANES * bits // 8
-        data = e.scratch(row * len(targets))
+        data = e.scratch.take(row * len(targets))
         _access(e, instruction, address, new_site(e, Operation.LOAD, bits // 8, len(targets)), data)
         results = [Held(bits, pointer=byte_offset(e.builder, data, n * row)) for n in range(len(targets))]
     for target, result in zip(targets, results, strict=True):
@@ -210,7 +226,7 @@ def copy_async(e: Emitter, instruction: Instruction) -> None:
 
 
 def _start_copy(e: Emitter, target: Operand, source: Operand, size: int, limit: Operand) -> None:
-    (to, _, to_offset), (origin, _, offset) = locate(e, target, "shared"), locate(e, source, "global")
+    (to, _, to_offset), (start, _, offset) = locate(e, target, "shared"), locate(e, source, "global")
     sites, words = e.layout.keep(Site.new(4)), size // 4
     describe(sites + async_copy.LOAD, e, Operation.LOAD, 4, words, offset=offset)
     describe(sites + async_copy.LOAD_BYTE, e, Operation.LOAD, 1, 1)
@@ -222,5 +238,5 @@ def _start_copy(e: Emitter, target: Operand, source: Operand, size: int, limit: 
         sizes = e.builder.select(e.source(limit, 1), e.uniform(0, 32), e.uniform(size, 32))
     else:
         sizes = e.source(limit, 32)
-    pointers = e.in_memory(to, 32), e.in_memory(origin, 64), e.rows([sizes])
-    e.run(async_copy.start_copy, sites, *pointers, e.active, e.scratch(4 * ROW))
+    pointers = e.in_memory(to, 32), e.in_memory(start, 64), e.rows([sizes])
+    e.run(async_copy.start_copy, sites, *pointers, e.active, e.scratch.take(4 * ROW))

@@ -134,12 +134,12 @@ class Registers:
         self, block: ir.Block, name: str, held: Held, position: int, overwritten: Container[int]
     ) -> dict[str, int]:
         builder = self._builder
-        base, offset = _origin(held.pointer)
+        base, offset = origin(held.pointer)
         if held.pointer is None or (base is self._frame and offset in overwritten):
             builder.position_before(block.instructions[position])
             value, pointer = held.read(builder), self._scratch.take(_size(held.bits))
             builder.store(builder.bitcast(value, I32) if held.bits == 1 else value, pointer, align=32)
-            base, offset = _origin(pointer)
+            base, offset = origin(pointer)
         in_frame = base is self._frame
         source = offset - _REGISTERS * in_frame
         return {"source": source, "in_frame": in_frame, "target": self._slots[name], "bits": held.bits}
@@ -149,7 +149,7 @@ def _size(bits: int) -> int:
     return max(LANES * bits // 8, 32)
 
 
-def _origin(pointer: ir.Value) -> tuple[ir.Value, int]:
+def origin(pointer: ir.Value) -> tuple[ir.Value, int]:
     offset = 0
     while isinstance(pointer, ir.GEPInstr):
         pointer, offset = pointer.pointer, offset + pointer.indices[0].constant

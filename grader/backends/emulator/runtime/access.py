@@ -35,51 +35,57 @@ def _begin(warp: Warp, site: Site, data: Bytes) -> Access:
     access.warp = warp
     access.site = site
     access.place = place_of(warp, site.place)
-    access.data = data
+    access.data = data + site.data_offset
     access.part = 0
     return access
 
 
 @routine
 def access_shared(warp: Warp, site: Site, addresses: Words, mask: int, data: Bytes) -> None:
-    if not mask:
+    if not mask or not site:
         return
-    access = _begin(warp, site, data)
     first = addresses[lowest(mask)]
     deltas = addresses.lanes - first
+    if not patterns.is_for(site, mask) or deltas.equal(site.pattern.deltas.lanes) & mask != mask:
+        warp.launch.access.deltas.lanes = deltas
+        patterns.learn(warp, site, mask)
     pattern = site.pattern
-    if pattern.key != patterns.key_of(mask, site.size) or deltas.equal(pattern.deltas.lanes) & mask != mask:
-        access.deltas.lanes = deltas
-        pattern = patterns.learn(access, mask)
-    address = SHARED_WINDOW + first + site.offset
-    region = bounds.shared_region(warp, address)
-    if bounds.fits(region, address, pattern, site):
-        _carry_out(access, region, address, pattern)
-    else:
-        access.addresses.lanes = ((addresses.lanes + site.offset).widen() & ALL_LANES) + SHARED_WINDOW
-        _carry_out_in_parts(access, mask)
+    while site:
+        access = _begin(warp, site, data)
+        address = SHARED_WINDOW + first + site.offset
+        region = bounds.shared_region(warp, address)
+        if not bounds.fits(region, address, pattern, site):
+            access.addresses.lanes = ((addresses.lanes + site.offset).widen() & ALL_LANES) + SHARED_WINDOW
+            _carry_out_in_parts(access, mask)
+            access_shared(warp, site.next, addresses, mask, data)
+            return
+        _carry_out(access, region, Space.SHARED, address, pattern)
+        site = site.next
 
 
 @routine
 def access_generic(warp: Warp, site: Site, addresses: Longs, mask: int, data: Bytes) -> None:
-    if not mask:
+    if not mask or not site:
         return
-    access = _begin(warp, site, data)
     first = addresses[lowest(mask)]
     deltas = addresses.lanes - first
+    is_alike = patterns.is_for(site, mask) and deltas.equal(site.pattern.deltas.lanes) & mask == mask
+    if not is_alike:
+        warp.launch.access.deltas.lanes = deltas
+        patterns.learn(warp, site, mask)
+        is_alike = deltas.equal(site.pattern.deltas.lanes) & mask == mask  # Unless a delta needs 64 bits.
     pattern = site.pattern
-    alike = deltas.equal(pattern.deltas.lanes)
-    if pattern.key != patterns.key_of(mask, site.size) or alike & mask != mask:
-        access.deltas.lanes = deltas
-        pattern = patterns.learn(access, mask)
-        alike = deltas.equal(pattern.deltas.lanes)
-    address = first + site.offset
-    region = bounds.find_region(warp, address)
-    if alike & mask == mask and bounds.fits(region, address, pattern, site):
-        _carry_out(access, region, address, pattern)
-    else:
-        access.addresses.lanes = addresses.lanes + site.offset
-        _carry_out_in_parts(access, mask)
+    while site:
+        access = _begin(warp, site, data)
+        address = first + site.offset
+        region = bounds.find_region(warp, address)
+        if not is_alike or not bounds.fits(region, address, pattern, site):
+            access.addresses.lanes = addresses.lanes + site.offset
+            _carry_out_in_parts(access, mask)
+            access_generic(warp, site.next, addresses, mask, data)
+            return
+        _carry_out(access, region, region.space, address, pattern)
+        site = site.next
 
 
 @routine
@@ -95,7 +101,8 @@ def _carry_out_in_parts(access: Access, mask: int) -> None:
         if valid & mask & -mask:
             access.deltas.lanes = access.addresses.lanes - address
             access.part += 1
-            _carry_out(access, region, address, patterns.learn(access, valid))
+            patterns.learn(access.warp, site, valid)
+            _carry_out(access, region, region.space, address, site.pattern)
             mask &= ~valid
         else:
             bounds.report(access, region, lowest(mask))
@@ -103,18 +110,19 @@ def _carry_out_in_parts(access: Access, mask: int) -> None:
 
 
 @inlined
-def _carry_out(access: Access, region: Region, address: int, pattern: Pattern) -> None:
+def _carry_out(access: Access, region: Region, space: int, address: int, pattern: Pattern) -> None:
+    """`space` is the region's. Where the caller knows it, the other cases are compiled away."""
     access.region = region
     access.pattern = pattern
     access.origin = address - region.start
     access.offsets = pattern.deltas
     access.mask = pattern.key & ALL_LANES
-    if region.space == Space.LOCAL:
+    if space == Space.LOCAL:
         access.deltas.lanes = lane_numbers() * region.stride + pattern.deltas.lanes
         access.offsets = access.deltas
-    counting.on_access(access)
+    counting.on_access(access, space)
     if access.site.operation == Operation.LOAD:
-        _load(access)
+        _load(access, space)
     elif access.site.operation == Operation.STORE:
         _store(access)
     else:
@@ -122,13 +130,13 @@ def _carry_out(access: Access, region: Region, address: int, pattern: Pattern) -
 
 
 @inlined
-def _load(access: Access) -> None:
+def _load(access: Access, space: int) -> None:
     region = access.region
     transfer.load(access)
     if region.unset:
         unset.on_load(access)
-    if region.space <= Space.SHARED:
-        races.on_load(access)
+    if space <= Space.SHARED:
+        races.on_load(access, space)
         if access.site.strength >= Strength.VOLATILE:
             signals.on_strong_access(access, 0)
 

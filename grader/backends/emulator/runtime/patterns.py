@@ -3,27 +3,27 @@
 from grader.backends.emulator.checks import read_log
 from grader.backends.emulator.native import LANES, fill_bytes, inlined, lane_numbers, lowest, routine
 from grader.backends.emulator.runtime.events import mix
-from grader.backends.emulator.runtime.state import Access, Pattern
+from grader.backends.emulator.runtime.state import Pattern, Site, Warp
 
 PATTERNS = 1024
 _GROUP = 8
 
 
 @inlined
-def key_of(mask: int, size: int) -> int:
-    return mask | size << LANES
+def is_for(site: Site, mask: int) -> int:
+    return site.pattern.key == mask | site.size << LANES
 
 
 @routine
-def learn(access: Access, mask: int) -> Pattern:
-    """The pattern of `access.deltas`."""
-    deltas = access.deltas.lanes.keep(mask, 0)
-    key = key_of(mask, access.site.size)
+def learn(warp: Warp, site: Site, mask: int) -> None:
+    """Gives the site the pattern of the launch's `access.deltas`."""
+    deltas = warp.launch.access.deltas.lanes.keep(mask, 0)
+    key = mask | site.size << LANES
     hashed = mix(mix(0, key), (deltas * (lane_numbers() * 0x3C6EF372 + 1)).sum())
-    pattern = access.launch.patterns + (hashed & (PATTERNS - 1))
+    pattern = warp.launch.patterns + (hashed & (PATTERNS - 1))
     if pattern.key != key or deltas.equal(pattern.deltas.lanes) & mask != mask:
         if pattern.logged:
-            read_log.flush(access.warp.block)
+            read_log.flush(warp.block)
         pattern.key = key
         pattern.deltas.lanes = deltas
         pattern.low = deltas.min()
@@ -32,8 +32,7 @@ def learn(access: Access, mask: int) -> Pattern:
         pattern.logged = False
         fill_bytes(pattern.costs.address, 0, 64)
         _find_groups(pattern, mask)
-    access.site.pattern = pattern
-    return pattern
+    site.pattern = pattern
 
 
 @inlined

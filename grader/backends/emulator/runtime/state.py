@@ -116,6 +116,10 @@ class Site(Record):
     """A memory instruction."""
 
     pattern: Pattern
+    next: Site
+    """A later load of the same size from the same register, which is carried out along with this one."""
+    data_offset: int
+    """From the data of the first load in that chain."""
     offset: int
     size: int
     place: int
@@ -128,7 +132,7 @@ class Site(Record):
     returned: int
     """Whether the value becomes the function's result, so that the caller may compare it."""
     only_moved: int
-    """Whether the value only goes into a parameter or a fixed local variable."""
+    """Whether the value only goes into a parameter or a fixed local variable, or is a library's own."""
     combine: int
     """The machine code of an atomic's arithmetic."""
     swaps: int
