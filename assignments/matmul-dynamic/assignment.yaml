@@ -19,6 +19,14 @@ parts:
       args: [A, B, C, n, n, n]
       launch: {block: [16, 16], grid: [ceil(n / 16), ceil(n / 16)]}
   large:
+    args:
+      - {name: A, type: float, shape: [n, n], memory: device}
+      - {name: B, type: float, shape: [n, n], memory: device}
+      # The default tolerance would take a second run of the reference. From n = 2^14 the data is whole numbers, whose
+      # sums are exact; below that, summing in floats errs by less than 0.001.
+      - {name: C, type: float, shape: [n, n], memory: device, role: output, tolerance: {atol: 0.005}}
+      - {name: n, type: unsigned int}
+      - {name: block_dim, type: unsigned int}
     reference:
       file: ../../reference/matmul_large.cu
       kernel: matmul_large
@@ -89,10 +97,9 @@ groups:
     points: 10
     gpu_only: true
     part: large
-    memory: device
     shapes: [{n: 2 ** 15}]
     also:
-      - {part: large, memory: device, params: {block_dim: 16}, shapes: [{n: 4099}]}
+      - {part: large, params: {block_dim: 16}, shapes: [{n: 4099}]}
 questions:
   - name: plot
     text: Plot the time of task2 for n = 2^5 .. 2^15.

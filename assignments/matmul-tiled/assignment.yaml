@@ -63,8 +63,10 @@ groups:
     shapes:
       - {rows: 16, inner: 16, cols: 16}
       - {rows: 64, inner: 64, cols: 64}
-      - {rows: 16, inner: 48, cols: 32}
-      - {rows: 48, inner: 32, cols: 16}
+      # Far enough apart to need different grids with tiles of 32 too.
+      - {rows: 16, inner: 48, cols: 96}
+      - {rows: 96, inner: 16, cols: 48}
+      - {rows: 48, inner: 96, cols: 16}
     require:
       - &on_device
         that: flops >= rows * inner * cols

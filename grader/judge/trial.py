@@ -1,5 +1,6 @@
 """Runs one submission's cases, one at a time, and gives each its verdict."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -71,7 +72,7 @@ class Trial:
         ):
             outcome = _both(outcome, self._on_gpu(case, sample, emulate), needs_counters)
         lean = replace(outcome.execution, outputs={}, files={}, stdout=outcome.execution.stdout[:4096])
-        return replace(outcome, findings=build.findings + outcome.findings, execution=lean)
+        return replace(outcome, findings=_joined(build.findings, outcome.findings), execution=lean)
 
     def job(self, case: Case, sample: Sample, debug: bool = False) -> Job:
         part = self.assignment.parts[case.part]
@@ -176,6 +177,18 @@ class Trial:
 
 def _unsupported(findings: Iterable[Finding]) -> bool:
     return any(found.kind == "unsupported" for found in findings)
+
+
+def _joined(built: tuple[Finding, ...], observed: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    """A line that replaces a define is the cause of an unmet rule about that define, so the two are one."""
+    overrides = {found.topic: found for found in built if found.kind == "requirement"}
+
+    def placed(found: Finding) -> Finding:
+        about = re.findall(r"\w+", found.topic) if found.kind == "requirement" else []
+        cause = next((overrides[name] for name in about if name in overrides), None)
+        return replace(found, file=cause.file, line=cause.line, topic=cause.topic) if cause else found
+
+    return built + tuple(map(placed, observed))
 
 
 def _holds_poison(comparison: Comparison) -> bool:

@@ -6,18 +6,25 @@ extern "C" void computeGold(float*, const float*, const float*, unsigned int, un
 
 size_t Bytes(Matrix matrix) { return sizeof(float) * matrix.width * matrix.height; }
 
+// The device's copy is padded with zeros to whole tiles.
 Matrix OnDevice(Matrix matrix) {
-    cudaMalloc(&matrix.elements, Bytes(matrix));
-    return matrix;
+    Matrix padded = {(matrix.width + TILE - 1) / TILE * TILE, (matrix.height + TILE - 1) / TILE * TILE};
+    cudaMalloc(&padded.elements, Bytes(padded));
+    cudaMemset(padded.elements, 0, Bytes(padded));
+    return padded;
+}
+
+void Copy(Matrix to, Matrix from) {
+    cudaMemcpy2D(to.elements, to.width * sizeof(float), from.elements, from.width * sizeof(float),
+                 min(to.width, from.width) * sizeof(float), min(to.height, from.height), cudaMemcpyDefault);
 }
 
 void MatrixMulOnDevice(const Matrix M, const Matrix N, Matrix P) {
     Matrix Md = OnDevice(M), Nd = OnDevice(N), Pd = OnDevice(P);
-    cudaMemcpy(Md.elements, M.elements, Bytes(M), cudaMemcpyHostToDevice);
-    cudaMemcpy(Nd.elements, N.elements, Bytes(N), cudaMemcpyHostToDevice);
-    dim3 grid((P.width + TILE - 1) / TILE, (P.height + TILE - 1) / TILE);
-    MatrixMulKernel<<<grid, dim3(TILE, TILE)>>>(Md, Nd, Pd);
-    cudaMemcpy(P.elements, Pd.elements, Bytes(P), cudaMemcpyDeviceToHost);
+    Copy(Md, M);
+    Copy(Nd, N);
+    MatrixMulKernel<<<dim3(Pd.width / TILE, Pd.height / TILE), dim3(TILE, TILE)>>>(Md, Nd, Pd);
+    Copy(P, Pd);
     cudaFree(Md.elements);
     cudaFree(Nd.elements);
     cudaFree(Pd.elements);

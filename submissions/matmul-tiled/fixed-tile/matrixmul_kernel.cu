@@ -1,4 +1,4 @@
-// Right at any shape, but deaf to -DBLOCK_SIZE.
+// Right at any shape, since the wrapper pads the matrices, but its tile is always 32 wide.
 #include "matrixmul.h"
 
 #define TILE 32
@@ -9,11 +9,11 @@ __global__ void MatrixMulKernel(Matrix M, Matrix N, Matrix P) {
     unsigned int row = blockIdx.y * TILE + ty, col = blockIdx.x * TILE + tx;
     float sum = 0.0f;
     for (unsigned int start = 0; start < M.width; start += TILE) {
-        Ms[ty][tx] = row < M.height && start + tx < M.width ? M.elements[row * M.width + start + tx] : 0.0f;
-        Ns[ty][tx] = start + ty < N.height && col < N.width ? N.elements[(start + ty) * N.width + col] : 0.0f;
+        Ms[ty][tx] = M.elements[row * M.width + start + tx];
+        Ns[ty][tx] = N.elements[(start + ty) * N.width + col];
         __syncthreads();
         for (int k = 0; k < TILE; ++k) sum += Ms[ty][k] * Ns[k][tx];
         __syncthreads();
     }
-    if (row < P.height && col < P.width) P.elements[row * P.width + col] = sum;
+    P.elements[row * P.width + col] = sum;
 }

@@ -1,4 +1,4 @@
-// The grid's x follows the rows, but the kernel's x follows the columns.
+// The grid's width follows M's, not P's.
 #include <cutil.h>
 
 #include "matrixmul_kernel.cu"
@@ -16,8 +16,8 @@ void MatrixMulOnDevice(const Matrix M, const Matrix N, Matrix P) {
     Matrix Md = OnDevice(M), Nd = OnDevice(N), Pd = OnDevice(P);
     cudaMemcpy(Md.elements, M.elements, Bytes(M), cudaMemcpyHostToDevice);
     cudaMemcpy(Nd.elements, N.elements, Bytes(N), cudaMemcpyHostToDevice);
-    dim3 grid((P.height + BLOCK_SIZE - 1) / BLOCK_SIZE, (P.width + BLOCK_SIZE - 1) / BLOCK_SIZE);
-    MatrixMulKernel<<<grid, dim3(BLOCK_SIZE, BLOCK_SIZE)>>>(Md, Nd, Pd);
+    dim3 grid((M.width + TILE - 1) / TILE, (P.height + TILE - 1) / TILE);
+    MatrixMulKernel<<<grid, dim3(TILE, TILE)>>>(Md, Nd, Pd);
     cudaMemcpy(P.elements, Pd.elements, Bytes(P), cudaMemcpyDeviceToHost);
     cudaFree(Md.elements);
     cudaFree(Nd.elements);

@@ -1,2 +1,0 @@
-score: 30
-errors: [wrong-output]

@@ -1,0 +1,2 @@
+score: 39
+errors: [requirement, wrong-output]
