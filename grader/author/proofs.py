@@ -93,7 +93,7 @@ def shortcut_scores(assignment: Assignment, options: Options) -> dict[str, float
     """The most that each output made without any work could earn, were it to meet every rule about method."""
     with Judge(assignment, options) as judge:
         samples = {name: [(case, judge.samples.get(case)) for case in it] for name, it in judge.plan.items()}
-    everything = [sample for pairs in samples.values() for _, sample in pairs]
+    everything = [pair for pairs in samples.values() for pair in pairs]
     nobody = Provenance("", "", "", "", 0, "", ())
     scores = {}
     for title, guess in _guesses(assignment, everything):
@@ -105,10 +105,14 @@ def shortcut_scores(assignment: Assignment, options: Options) -> dict[str, float
     return scores
 
 
-def _guesses(assignment: Assignment, samples: list[Sample]) -> Iterator[tuple[str, Guess]]:
+def _guesses(assignment: Assignment, pairs: list[tuple[Case, Sample]]) -> Iterator[tuple[str, Guess]]:
     yield "zeros", lambda _, expected: np.zeros_like(expected)
-    firsts = Counter(it.flat[0].item() for sample in samples for it in sample.expected.values() if it.size)
-    likeliest = next((value for value, _ in firsts.most_common() if value), 1)
+    # A value that only one shape gives could not be guessed.
+    firsts = {
+        (str(case.shape), it.item(0)) for case, sample in pairs for it in sample.expected.values() if it.size
+    }
+    counts = Counter(value for _, value in sorted(firsts))
+    likeliest = next((value for value, count in counts.most_common() if value and count > 1), 1)
     yield "a constant", lambda _, expected: np.full(expected.shape, likeliest).astype(expected.dtype)
     inputs = (
         it for part in assignment.parts.values() for it in arrays(part) if it.role in ("input", "inout")
@@ -150,10 +154,9 @@ def fate_of(assignment: Assignment, options: Options, files: Mapping[str, bytes]
         code = Code(assignment, judge.machine, Submission(files=dict(files)))
         hasty = _HastyTrial(assignment, judge.machine, judge.samples, code)
         thorough = Trial(assignment, judge.machine, judge.samples, code)
-        fate: Fate = "survived"
-        for case in _cases(judge):
-            if changed not in code.selections[case.part].origins.values():
-                continue
+        cases = [it for it in _cases(judge) if changed in code.selections[it.part].origins.values()]
+        fate: Fate = "survived" if cases else "unchecked"
+        for case in cases:
             if errors(code.runnable(case.part, case.defines).build.findings):
                 return "does not compile"
             verdict = hasty.run(case).verdict
