@@ -1,0 +1,50 @@
+"""The bundled rules about method accept other right designs, and each refuses what it is there for."""
+
+import pytest
+
+from grader.intake import Submission
+from grader.judge.grading import Judge
+from grader.judge.options import Options
+from grader.spec.loader import load_assignment
+from tests.support import ROOT
+
+SEQUENTIAL = (ROOT / "submissions/reduce/sequential/reduce.cu").read_text()
+TREE = SEQUENTIAL[SEQUENTIAL.index("    // The upper half") : SEQUENTIAL.index("    if (tid == 0)")]
+
+SHUFFLES = """
+    int own = sums[tid];
+    __syncthreads();
+    for (int step = 16; step > 0; step /= 2) own += __shfl_down_sync(~0u, own, step);
+    if (tid % 32 == 0) sums[tid / 32] = own;
+    __syncthreads();
+    if (tid == 0) for (int warp = 1; warp < blockDim.x / 32; ++warp) sums[0] += sums[warp];
+"""
+LAST_WARP_UNROLLED = """
+    for (unsigned int half = blockDim.x / 2; half > 32; half /= 2) {
+        if (tid < half) sums[tid] += sums[tid + half];
+        __syncthreads();
+    }
+    volatile int* last = sums;
+    if (tid < 32) for (int step = 32; step > 0; step /= 2) last[tid] += last[tid + step];
+"""
+ONE_THREAD = "if (tid == 0) for (int k = 1; k < blockDim.x; ++k) sums[0] += sums[k];\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        (TREE, SHUFFLES, None),
+        (TREE, LAST_WARP_UNROLLED, None),
+        (TREE, ONE_THREAD, "not made as a tree"),
+        ("extern __shared__ int sums[]", "__shared__ int sums[1024]", "dynamic shared memory only"),
+    ],
+    ids=["shuffles", "last warp unrolled", "one thread", "static"],
+)
+def test_designs_of_a_reduction(old, new, complaint):
+    source = SEQUENTIAL.replace(old, new).encode()
+    options = Options(backend="emulator", explain=False, only="reduce N=2048 threads_per_block=256")
+    with Judge(load_assignment("reduce"), options) as judge:
+        result = judge.grade(Submission(files={"reduce.cu": source}))
+    errors = [found.message for found in result.findings if found.severity == "error"]
+    assert [complaint in message for message in errors] == [True] if complaint else errors == []
+    assert result.score == (0 if complaint else 15)
