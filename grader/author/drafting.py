@@ -11,7 +11,9 @@ from grader.intake import read_submission, select
 from grader.spec.types import DTYPES
 
 _QUALIFIERS = re.compile(r"\b(?:const|volatile|__restrict(?:__)?)\b")
-_BLOCK_MACRO = re.compile(r"\b\w*(?:BLOCK|TILE|THREADS)[A-Z_]*\b")
+# Not the limits and constants of the standard headers.
+_MACRO = re.compile(r"\b(?!NULL|NAN|INFINITY|(?:U?INT|FLT|DBL|M|CUDART)_)[A-Z][A-Z_\d]{3,}\b(?!\s*\()")
+_CONSTANT = re.compile(r"__constant__\s+(\w[\w ]*?)\s+(\w+)\s*((?:\[[^\]]+\])+)\s*;")
 
 
 class Parameter(Struct, frozen=True):
@@ -27,7 +29,7 @@ class Draft:
         selection = select(read_submission(path), ["kernel.cu"], ())
         if "kernel.cu" not in selection.sources:
             raise UsageError(f"{path} cannot be used: {selection.findings[0].message}")
-        self.text = selection.sources["kernel.cu"].decode()
+        self.text = _with_own_headers(selection.sources["kernel.cu"].decode(), path.parent, set())
         self._code = code_only(self.text)
         self.kernel = _choose(path, self._code, kernel)
         self._body = self._code[self.kernel.start : self.kernel.end]
@@ -68,10 +70,10 @@ class Draft:
         return "input" if not any(stores) else "output" if all(stores) else "inout"
 
     def _bound(self, expression: str) -> str | None:
-        """The size that a variable in this expression, or the loop that it counts, stays below."""
+        """The size or the number that a variable in this expression is compared with."""
         for variable in re.findall(r"[A-Za-z_][\w.]*", expression):
-            for found in re.finditer(rf"\b{re.escape(variable)}\s*(?:<|>=)\s*(\w+)", self._body):
-                if found[1] in self._sizes:
+            for found in re.finditer(rf"\b{re.escape(variable)}\b[\w .+]*(?:<|>=)\s*(\w+)", self._body):
+                if found[1] in self._sizes or (found[1].isdigit() and int(found[1]) > 1):
                     return found[1]
         return None
 
@@ -110,18 +112,36 @@ class Draft:
             elif it.name not in used:
                 keys.append(f"value: {3 if it.name in self._sizes else 1.5}")
             lines.append(f"  - {{{', '.join(keys)}}}")
+        for kind, name, extents in _CONSTANT.findall(self._code):
+            shape = re.sub(r"[A-Za-z_]\w*", self._in_the_spec, extents[1:-1].replace("][", ", "))
+            lines.append(f"  - {{name: {name}, type: {kind}, shape: [{shape}], memory: constant}}")
         return lines + self._launch_lines(used)
+
+    def _in_the_spec(self, macro: re.Match[str]) -> str:
+        return macro[0] if self._is_open(macro[0]) else self._value(macro[0]) or macro[0]
+
+    def _value(self, macro: str) -> str | None:
+        found = re.search(rf"\b{macro}(?: +| *= *)(\d+)\b", self.text)
+        return found[1] if found else None
+
+    def _is_open(self, macro: str) -> bool:
+        """Whether the file leaves its value to the compiler's command line."""
+        own = re.search(
+            rf"#\s*define\s+{macro}\b|\b{macro}\s*=(?!=)|\b(?:int|typename|class) {macro}\b", self.text
+        )
+        return not own or bool(re.search(rf"#\s*ifndef\s+{macro}\b", self.text))
 
     def _launch_lines(self, sizes: list[str]) -> list[str]:
         axes = "xy" if re.search(r"(?:thread|block)Idx\.y", self._code) else "x"
         side = "16" if axes == "xy" else "256"
-        lines = []
-        if macro := _BLOCK_MACRO.search(self._body):
-            own = re.search(rf"#\s*define\s+{macro[0]}\s+(\d+)|\b{macro[0]}\s*=\s*(\d+)", self.text)
-            if own and not re.search(rf"#\s*ifndef\s+{macro[0]}\b", self.text):
-                side = own[1] or own[2]
-            else:
-                lines, side = [f"defines: {{{macro[0]}: {own[1] or own[2] if own else side}}}"], macro[0]
+        named = [it.name for it in self._parameters]
+        macros = [name for name in dict.fromkeys(_MACRO.findall(self._code)) if name not in named]
+        sides = [name for name in macros if re.search("BLOCK|TILE|THREADS", name)]
+        guesses = {name: self._value(name) or (side if name in sides else "2") for name in macros}
+        defines = [f"{name}: {guesses[name]}" for name in macros if self._is_open(name)]
+        lines = [f"defines: {{{', '.join(defines)}}}"] if defines else []
+        if sides:
+            side = sides[0] if self._is_open(sides[0]) else guesses[sides[0]]
         grid = [f"ceil({self._covered(axis, sizes[at:] or sizes)} / {side})" for at, axis in enumerate(axes)]
         lines += ["launch:", f"  block: [{', '.join([side] * len(axes))}]", f"  grid: [{', '.join(grid)}]"]
         if re.search(r"extern\s+__shared__", self._code):
@@ -136,7 +156,23 @@ class Draft:
             else f"{it.type} {it.name}"
             for it in self._parameters
         ]
-        return f"__global__ void {self.kernel.name}({', '.join(parameters)})"
+        constants = "".join(f"{found[0]}\n" for found in _CONSTANT.finditer(self._code))
+        constants = re.sub(r"\b[A-Z][A-Z_\d]+\b", self._in_the_spec, constants)
+        return f"{constants}__global__ void {self.kernel.name}({', '.join(parameters)})"
+
+
+def _with_own_headers(text: str, folder: Path, seen: set[Path]) -> str:
+    """They are pasted in, because they may hold part of the solution, and `provided` goes to students."""
+
+    def paste(line: re.Match[str]) -> str:
+        header = (folder / line[1]).resolve()
+        if header in seen or not header.is_file():
+            return "" if header in seen else line[0]
+        seen.add(header)
+        contents = header.read_text("utf-8-sig", errors="replace").replace("#pragma once", "")
+        return _with_own_headers(contents, header.parent, seen)
+
+    return re.sub(r'^[ \t]*#\s*include\s*"([^"\n]+)"', paste, text, flags=re.M)
 
 
 def _choose(path: Path, code: str, name: str | None) -> Function:

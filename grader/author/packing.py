@@ -1,7 +1,7 @@
 """Writes packs. Of the files that a spec points to, only the kinds that are named here go in."""
 
 import io
-import os
+import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
@@ -16,6 +16,7 @@ from grader.judge.grading import Judge
 from grader.judge.options import Options
 from grader.judge.packed import key_of
 from grader.spec.assignment import Assignment, Pack, reference_of
+from grader.spec.loader import find_spec
 from grader.spec.models import Group, Part, Question, Spec
 from grader.spec.pack import FOLDER, MANIFEST, MAX_MANIFEST_BYTES, check_size, manifest_of
 from grader.spec.parts import leaves
@@ -23,6 +24,8 @@ from grader.spec.rubric_rules import is_measured
 
 HANDOUT = "README.md"
 HANDOUT_FOLDER = "handout"
+# A starter is often made by cutting down the solution, which then lives on in these.
+_BACKUP = re.compile(r"(?:^|/)\.(?:git|ipynb_checkpoints|history)/|(?:[~#]|\.(?:bak|orig|old|sw[a-p]))$")
 
 
 def own_folder(assignment: Assignment) -> Path:
@@ -113,7 +116,13 @@ def _needed_files(assignment: Assignment) -> dict[str, bytes]:
     comparisons = [leaf.compare.rpartition(":")[0] for part in parts for leaf in leaves(part.args)]
     paths = [assignment.spec.starter, *(part.provided for part in parts), *filter(None, comparisons)]
     prefixes = tuple(path.rstrip("/") + "/" for path in paths)
-    return {name: it for name, it in assignment.files.items() if name in paths or name.startswith(prefixes)}
+    return _without_backups(
+        {name: it for name, it in assignment.files.items() if name in paths or name.startswith(prefixes)}
+    )
+
+
+def _without_backups(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    return {name: contents for name, contents in files.items() if not _BACKUP.search(name)}
 
 
 def _copies_for_people(assignment: Assignment) -> dict[str, bytes]:
@@ -126,31 +135,27 @@ def _copies_for_people(assignment: Assignment) -> dict[str, bytes]:
         sources.append((PurePosixPath(part.provided).name if plain else "provided", part.provided))
     for target, path in sources:
         copies |= {f"{target}/{name}": contents for name, contents in assignment.files_in(path).items()}
-    return copies
+    return _without_backups(copies)
 
 
 def _refuse_leaks(assignment: Assignment, packed: Mapping[str, bytes]) -> None:
-    """By contents, since a stray copy under another name gives as much away."""
-    names = {_gist(contents): name for name, contents in packed.items()}
-    folder, solution = own_folder(assignment), assignment.files_in(assignment.spec.solution or os.devnull)
-    private = {
-        f"the spec {path.name}": [path.read_bytes()] for path in folder.glob("*.y*ml") if _is_spec(path)
-    }
+    """By contents, since a copy under another name, or pasted into the handout, gives as much away."""
+    gists = {name: _gist(contents) for name, contents in packed.items()}
+    for what, files in _private_files(assignment):
+        holders = [next((name for name, text in gists.items() if _gist(it) in text), None) for it in files]
+        if holders and all(holders) and any(map(_gist, files)):
+            raise UsageError(f"students would get {what}, in {holders[0]}. Take it out of there.")
+
+
+def _private_files(assignment: Assignment) -> Iterator[tuple[str, list[bytes]]]:
+    yield "the spec", [find_spec(assignment.location).read_bytes()]
     for part in assignment.parts.values():
         if reference := reference_of(part):
-            private[f"the reference {reference.file}"] = [assignment.files[reference.file]]
+            yield f"the reference {reference.file}", [assignment.files[reference.file]]
     # Some of a solution's files, such as a finished `main`, may well be handed out.
+    solution = assignment.files_in(assignment.spec.solution) if assignment.spec.solution else {}
     wanted = {name for part in assignment.parts.values() for name in part.files}
-    private["the model solution"] = [
-        it for name, it in solution.items() if name in wanted or len(solution) == 1
-    ]
-    for what, files in private.items():
-        if files and all(_gist(contents) in names for contents in files):
-            raise UsageError(f"students would get {what}, as {names[_gist(files[0])]}. Move it out of there.")
-
-
-def _is_spec(path: Path) -> bool:
-    return b"groups" in path.read_bytes()
+    yield "the model solution", [it for name, it in solution.items() if name in wanted or len(solution) == 1]
 
 
 def _gist(contents: bytes) -> bytes:

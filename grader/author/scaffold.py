@@ -76,10 +76,7 @@ def drafted(solution: Path, kernel: str | None) -> Files:
         f"solution/{name}.cu": draft.text,
         f"starter/{name}.cu": f"{draft.declaration} {{\n    // Your code goes here.\n}}\n",
     }
-    included = re.findall(r'^\s*#\s*include\s*"([\w.+-]+)"', draft.text, re.M)
-    headers = [solution.parent / name for name in included if (solution.parent / name).is_file()]
-    files = {name: text.encode() for name, text in texts.items()}
-    return files | {f"provided/{path.name}": path.read_bytes() for path in headers}
+    return {name: text.encode() for name, text in texts.items()}
 
 
 def write(folder: Path, files: Mapping[str, bytes]) -> None:

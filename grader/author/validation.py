@@ -49,6 +49,9 @@ class Validation:
 
     def verdicts(self, seeds: int, mutate: bool) -> Iterator[Verdict]:
         yield self._handout()
+        if not self._quick.spec.groups:
+            yield Verdict("FAIL", "groups", "all need a GPU or --slow. Add one with small cases")
+            return
         yield (reference := self._reference())
         if reference.state != "ok":
             return
@@ -73,9 +76,10 @@ class Validation:
         try:
             found = proofs.check_reference(self._quick, self._options)
         except UsageError as error:
-            if "reference" not in str(error):
+            if not str(error).startswith(("the reference", "the assignment's reference")):
                 raise
-            return Verdict("FAIL", "reference", str(error))
+            advice = "The fault may also lie in the spec's shapes, data, defines or launch."
+            return Verdict("FAIL", "reference", str(error), (advice,))
         if found.problem:
             return Verdict("FAIL", "reference", found.problem)
         return Verdict("ok", "reference", f"clean, finite and repeatable in {found.cases} cases")

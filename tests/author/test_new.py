@@ -32,15 +32,30 @@ def test_nothing_is_overwritten(tmp_path):
         scaffold.like("histogramm")
 
 
-@pytest.mark.parametrize("example", ["tiled", "naive"])
-def test_a_draft_finds_the_shapes_and_the_launch_of_matmul(tmp_path, example):
-    draft = created(tmp_path, scaffold.drafted(ROOT / "submissions/matmul" / example / "matmul.cu", None))
-    assert draft.spec.args == load_assignment("matmul").spec.args
-    assert [extent.split()[0] for extent in draft.spec.launch.grid] == ["ceil(N", "ceil(M"]
+@pytest.mark.parametrize(
+    "example",
+    [
+        "matmul/tiled",
+        "matmul/naive",
+        "transpose/padded-tile",
+        "histogram/private-counts",
+        "convolution/naive",
+    ],
+)
+def test_a_draft_finds_the_shapes_of_a_bundled_kernel(tmp_path, example):
+    name = example.partition("/")[0]
+    draft = created(tmp_path, scaffold.drafted(ROOT / "submissions" / example / f"{name}.cu", None)).spec
+    real = load_assignment(name).spec
+    assert [(it.name, it.type, it.shape, it.memory) for it in draft.args] == [
+        (it.name, it.type, it.shape, it.memory) for it in real.args
+    ]
+    if name != "histogram":
+        assert [it.split()[0] for it in draft.launch.grid] == [it.split()[0] for it in real.launch.grid]
 
 
 def test_a_draft_works_as_it_is(tmp_path):
-    source = """typedef double real;\r
+    (tmp_path / "types.h").write_text('#pragma once\n#include "types.h"\ntypedef double real;\n')
+    source = """#include "types.h"\r
         __global__ void other(int* p) { p[0] = 1; }\r
         __global__ void total(real scale, const real* __restrict__ x, real sum[], size_t count) {\r
             size_t i = blockIdx.x * blockDim.x + threadIdx.x;\r
@@ -54,7 +69,8 @@ def test_a_draft_works_as_it_is(tmp_path):
         ("double", ["count"], "input"),
         ("double", [1], "inout"),
     ]
-    assert grade(draft, source).score == 100
+    assert grade(draft, draft.files["solution/total.cu"].decode()).score == 100
+    assert not draft.files_in("provided")
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,7 @@ def made(tmp_path_factory):
         "README.md": "The handout",
         "handout/figure.svg": "<svg/>",
         "starter/twice.cu": twice(""),
+        "starter/twice.cu~": twice(before="// BACKUP_MARK\n"),
         "provided/helpers.h": "// helpers",
         "solution/twice.cu": twice(before="// MODEL_MARK\n"),
     }.items():
@@ -156,17 +157,18 @@ def test_names_that_lead_out_of_a_folder_are_refused(made, tmp_path):
     ("path", "changes", "leak"),
     [
         ("provided/spare.cu", {}, "the reference"),
+        ("handout/hints.md", {}, "the reference"),
         (
             "starter/twice.cu",
-            {"solution": "starter", "reference_source": twice() + "//"},
+            {"solution": "starter", "reference_source": twice() + "// other"},
             "the model solution",
         ),
     ],
 )
 def test_a_solution_among_the_handed_out_files_stops_it(tmp_path, path, changes, leak):
     (tmp_path / path).parent.mkdir()
-    (tmp_path / path).write_text(twice().replace("\n", "\r\n"))
-    with pytest.raises(UsageError, match=f"students would get {leak}.* as {path}"):
+    (tmp_path / path).write_text(f"// Notes\n{twice()}".replace("\n", "\r\n"))
+    with pytest.raises(UsageError, match=f"students would get {leak}.* in {path}"):
         student_pack(write_assignment(tmp_path, **changes), OPTIONS)
 
 
