@@ -74,6 +74,16 @@ def test_a_lock_needs_a_fence_on_each_side(debug, fences):
 
 
 def test_a_lock_that_is_never_released_times_out_on_its_line():
-    (found,) = launch(built(), "locked", 2, 40, ints(1), ints(1) + 1, 1, 1, instructions=20_000).findings
+    (found,) = launch(built(), "locked", 2, 40, ints(1), ints(1) + 1, 1, 1, instructions=1 << 40).findings
     assert (found.kind, found.line) == ("timeout", line_of("atomicCAS(lock"))
     assert "never comes" in found.message
+
+
+def test_a_wait_that_gives_up_is_no_deadlock():
+    out = ints(40)
+    assert launch(built(), "patient", 1, 40, ints(1), out).findings == ()
+    assert set(out) == {20_000}
+
+
+def test_comparing_volatile_values_does_not_make_them_flags():
+    assert RACE[0] in kinds(launch(built(), "volatile_maximum", 1, 128, ints(1)))

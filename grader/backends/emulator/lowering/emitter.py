@@ -54,7 +54,7 @@ class Emitter:
 
     def __init__(self, layout: Layout, function: Function, target: ir.Function) -> None:
         self.layout, self.function = layout, function
-        self.uses = Uses(function)
+        self.uses = Uses(function, layout.has_fences)
         self.builder = ir.IRBuilder(target.append_basic_block())
         self.warp, self.frame, scratch, self.entry, self.mask = target.args
         self.scratch = Scratch(self.builder, scratch)
@@ -64,7 +64,7 @@ class Emitter:
         self.local_starts = local_starts(function, self.local_bytes)
         self.combiners: list[tuple[Site, str]] = []
         self.chains: dict[tuple[Operand, int, int], tuple[Site, int]] = {}
-        """The loads that a later one may join, by base, its bits and size: the last site, and the first's data."""
+        """Loads that a later one may join, by base, bits and size: the last site and the first's data."""
         self.place = 0
         self.active = self.mask
         """The lanes that run the current instruction: `mask`, less those whose guard is false."""

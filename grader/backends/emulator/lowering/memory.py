@@ -89,7 +89,7 @@ def _access(e: Emitter, instruction: Instruction, address: Operand, site: Site, 
 
 
 def _chain_load(e: Emitter, site: Site, base: Operand, bits: int, data: ir.Value) -> None:
-    """An unrolled loop loads from one register at many offsets. Until something else touches memory, one call does."""
+    """Loads from one register share a call, as long as nothing else touches memory between them."""
     chains, key, start = e.chains, (base, bits, site.size), origin(data)[1]
     if key in chains:
         last, first_start = chains[key]

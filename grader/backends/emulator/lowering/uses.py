@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import product
 
 from grader.backends.emulator.ptx import Address, Function, Instruction, Operand, Register, Symbol, flatten
 
@@ -12,30 +13,30 @@ _STACK_POINTER = Register("%SP", 64)
 class Uses:
     """Follows values through registers and parameters, without regard to the order of instructions."""
 
-    def __init__(self, function: Function) -> None:
-        self._inputs: dict[str, list[str]] = defaultdict(list)
-        compared, guesses = [], []
+    def __init__(self, function: Function, has_fences: bool) -> None:
+        inputs: dict[str, list[str]] = defaultdict(list)
+        outputs: dict[str, list[str]] = defaultdict(list)
+        comparisons, guesses, volatile = [], [], []
         self._used: set[str] = set()
         for instruction in function.body:
-            self._used.update(_names(instruction.sources) if not _only_moves(instruction) else ())
+            sources, results = _names(instruction.sources), _names(instruction.destinations)
+            self._used.update(() if _only_moves(instruction) else sources)
             if instruction.opcode in ("setp", "set"):
-                compared += _names(instruction.sources)
+                comparisons.append(sources)
             elif guess := _expected_value(instruction):
                 guesses += _names([guess])
             elif instruction.opcode not in _READ_MEMORY or "param" in instruction.modifiers:
-                for name in _names(instruction.destinations):
-                    self._inputs[name] += _names(instruction.sources)
-        self._compared = self._origins(compared)
-        self._guesses = self._origins(guesses)
-        self._returned = self._origins(result.name for result in function.results)
-
-    def _origins(self, names: Iterable[str]) -> set[str]:
-        found, pending = set(), list(names)
-        while pending:
-            if (name := pending.pop()) not in found:
-                found.add(name)
-                pending += self._inputs.get(name, ())
-        return found
+                for result, source in product(results, sources):
+                    inputs[result].append(source)
+                    outputs[source].append(result)
+            elif "volatile" in instruction.modifiers and not has_fences:
+                volatile += results
+        # Two volatile values that are compared with each other are data, as in a search for the maximum.
+        data = _closure(volatile, outputs)
+        tests = (sources for sources in comparisons if len(data.intersection(sources)) < 2)
+        self._compared = _closure((name for sources in tests for name in sources), inputs)
+        self._guesses = _closure(guesses, inputs)
+        self._returned = _closure((result.name for result in function.results), inputs)
 
     def is_compared(self, instruction: Instruction) -> bool:
         return not self._compared.isdisjoint(_names(instruction.destinations))
@@ -53,6 +54,15 @@ class Uses:
     def of_call(self, call: Instruction) -> int:
         """Bit 0: the result is compared. Bit 1: it is returned."""
         return self.is_compared(call) | self.is_returned(call) << 1
+
+
+def _closure(names: Iterable[str], edges: dict[str, list[str]]) -> set[str]:
+    found, pending = set(), list(names)
+    while pending:
+        if (name := pending.pop()) not in found:
+            found.add(name)
+            pending += edges.get(name, ())
+    return found
 
 
 def _names(operands: Iterable[Operand]) -> list[str]:

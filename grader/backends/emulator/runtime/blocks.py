@@ -66,7 +66,7 @@ def start_block(launch: Launch) -> Block:
     block.coordinates[2] = block.index // launch.grid[0] // launch.grid[1]
     block.live_warps = (1 << launch.warps) - 1
     block.born = block.fenced = block.spun = 0
-    block.changes_seen = -1
+    block.changes_seen = block.stuck_at = -1
     for slot in range(launch.shared_arrays):
         region = Region(block.shared[slot])
         region.unset = region.size

@@ -5,7 +5,7 @@ behind go first, so those that took different branches meet again. Lanes that sp
 way to other lanes, then to other warps, then to other blocks.
 """
 
-from grader.backends.emulator.checks import counting, races, read_log
+from grader.backends.emulator.checks import counting, livelock, races, read_log
 from grader.backends.emulator.native import LANES, inlined, invoke, lanes, lowest, routine
 from grader.backends.emulator.runtime import barriers, blocks, convergence, registers
 from grader.backends.emulator.runtime.events import place_of
@@ -170,8 +170,11 @@ def _suspend(launch: Launch, block: Block) -> None:
     """A block that spins while nothing changes may be waiting for one that has not started."""
     read_log.flush(block)
     has_room = (launch.started - launch.finished + 1) * launch.warps <= _RESIDENT_WARPS
-    if block.spun and block.changes_seen == launch.changes and launch.started < launch.blocks and has_room:
-        _enqueue(launch, blocks.start_block(launch))
+    if block.spun and block.changes_seen == launch.changes:
+        if launch.started < launch.blocks and has_room:
+            _enqueue(launch, blocks.start_block(launch))
+        else:
+            livelock.on_fruitless_turn(block)
     block.spun = False
     block.changes_seen = launch.changes
     _enqueue(launch, block)

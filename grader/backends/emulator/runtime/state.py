@@ -325,6 +325,10 @@ class Block(Record):
     fenced: int
     spun: int
     changes_seen: int
+    fruitless_turns: int
+    fingerprint: int
+    stuck_at: int
+    """The launch's count of changes when the block was last seen to repeat itself exactly."""
     coordinates: Longs = Longs.inline(3)
     shared: Longs = Longs.inline(SHARED_SLOTS)
 
