@@ -19,6 +19,8 @@ class Request(Struct, frozen=True):
     job: Job
     code: bytes = b""
     """PTX or a GPU module. The worker cannot read the build cache, which holds the references too."""
+    stateless: bool = False
+    """The code has no variables of its own, so a module that is loaded already will do."""
 
 
 class Reply(Struct, frozen=True):

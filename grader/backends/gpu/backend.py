@@ -1,6 +1,7 @@
 """Sends kernel jobs to a warm GPU worker, and replaces it after a fault or a hang."""
 
 import os
+import re
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -18,6 +19,8 @@ from grader.sandbox import Policy, Sandbox
 PRINTF_BYTES = 256 << 10
 """The driver drops what does not fit in its buffer, so a flood shows as only a little more than this."""
 FLOOD = Finding("limit", f"the kernel printed more than {PRINTF_BYTES >> 10} KiB", topic="printf")
+VARIABLE = re.compile(rb"\s\.(global|const)\s")
+"""A declaration in PTX. In an instruction, such as `ld.global`, no space comes before it."""
 
 
 class GpuKernels:
@@ -31,7 +34,9 @@ class GpuKernels:
 
     def run(self, job: Job) -> Execution:
         assert job.build.gpu_binary
-        outcome = self._worker.ask(Request(job, Path(job.build.gpu_binary).read_bytes()), job.seconds)
+        stateless = not VARIABLE.search(Path(job.build.ptx[0]).read_bytes())
+        request = Request(job, Path(job.build.gpu_binary).read_bytes(), stateless)
+        outcome = self._worker.ask(request, job.seconds)
         if isinstance(outcome, Execution):
             flooded = (FLOOD,) if len(self._worker.printed) > PRINTF_BYTES else ()
             return replace(
@@ -45,7 +50,7 @@ class GpuKernels:
         raise MachineError(f"the GPU worker failed: {outcome.stderr.decode(errors='replace')[-2000:]}")
 
     def release(self) -> None:
-        """The worker stays warm. It scrubs its arrays after every job, and loads each module afresh."""
+        """The worker stays warm. No job sees the arrays or variables of an earlier one."""
 
     def close(self) -> None:
         self._worker.stop()
