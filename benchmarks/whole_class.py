@@ -23,7 +23,7 @@ from clusters import loopback_cluster, wait_for
 
 from grader.course.pools import usable_cores
 
-USUAL_STUDENTS, PYCUDA_STUDENTS = 2, 48
+USUAL_STUDENTS, PYCUDA_STUDENTS = 1, 48
 
 
 def start(assignment, folder, out, *options):
@@ -58,7 +58,7 @@ def unruly(work, students=300):
 
 
 def alike(work, students=300):
-    """The later runs find the first one's builds in the cache, and run every case again."""
+    """The runs share their builds, through the cache. Each runs every case itself."""
     assignment, targets = classes.host_assignment(work / "assignment"), classes.Targets(work / "targets")
     bad = classes.misbehaviours(host=True)
     kinds = classes.write_class(work / "class", classes.mixture(students, bad), targets, host=True)
@@ -67,38 +67,44 @@ def alike(work, students=300):
     def run(name, *options, folder="class"):
         return start(assignment, work / folder, work / name, "--backend=emulator", *options)
 
-    finish(run("many"))
+    many = run("many")
     cache = {"GRADER_CACHE": os.environ["GRADER_CACHE"]}
     with loopback_cluster(work / "cluster", 3, 2, lambda _: cache) as (address, _, workers):
-        runs = [run("one", "--jobs=1"), run("dask", "--scheduler", address), run("apart", folder="honest")]
-        wait_for(lambda: len(list(work.glob("dask/students/*"))) >= students // 4, runs[1])
+        wait_for(lambda: len(list(work.glob("many/students/*"))) >= students // 20, many)
+        one, dask = run("one", "--jobs=1"), run("dask", "--scheduler", address)
+        apart = run("apart", folder="honest")
+        wait_for(lambda: len(list(work.glob("dask/students/*"))) >= students // 4, dask)
         workers[0].kill()
-        for process in runs:
+        for process in (many, dask, apart):
             finish(process)
-    apart = {honest[student]: score for student, score in scores(work / "apart").items()}
-    changed = [it for it, score in scores(work / "many").items() if score != apart.get(kinds[it], 0)]
-    files = [
-        "grades.csv",
-        *(f"students/{it}/{name}" for it in kinds for name in ("result.json", "report.html")),
-    ]
-    differing = [
-        name
-        for name in files
-        if len({(work / out / name).read_bytes() for out in ("many", "one", "dask")}) > 1
-    ]
-    misbehaving, breaches = sum(kind in bad for kind in kinds.values()), targets.breaches()
-    print(f"{students} students, {misbehaving} misbehaving. Breaches: {breaches}. Changed grades: {changed}.")
-    print(f"{len(differing)} of {len(files)} files differ between the runs: {differing}")
-    return bool(breaches or changed or differing)
+    expected = {honest[student]: score for student, score in scores(work / "apart").items()}
+    changed = [it for it, score in scores(work / "many").items() if score != expected.get(kinds[it], 0)]
+    print(f"{students} students, {sum(kind in bad for kind in kinds.values())} misbehaving")
+    print(f"Grades that differ from those in an honest class: {changed}")
+    differences = _differences(work, "dask")
+    finish(one)
+    differences += _differences(work, "one")
+    print(f"Breaches of the sandbox: {(breaches := targets.breaches())}")
+    return bool(changed or differences or breaches)
+
+
+def _differences(work, name):
+    paths = [work / "many/grades.csv", *work.glob("many/students/*/*")]
+    files = [path.relative_to(work / "many") for path in paths]
+    found = [str(it) for it in files if (work / "many" / it).read_bytes() != (work / name / it).read_bytes()]
+    print(f"{name}: {len(found)} of {len(files)} files differ from those of many jobs {found}")
+    return found
 
 
 def memory(work, students=3000):
     """Each student has the same code, which is built once, and a file of their own, so each is graded."""
     assignment = classes.host_assignment(work / "assignment")
+    launched = "kernel: matmul\nlaunch: {block: [16, 16], grid: [ceil(N / 16), ceil(M / 16)]}"
+    (assignment / "assignment.yaml").write_text(classes.HOST_SPEC.replace("function: multiply", launched))
     for count in (students // 10, students):
         for number in range(count):
             (folder := work / f"class{count}" / f"student{number}").mkdir(parents=True)
-            (folder / "matmul.cu").write_text(classes.source("tiled", 0, host=True))
+            (folder / "matmul.cu").write_text(classes.source("naive", 0))
             (folder / "about.yaml").write_text(f"student: {number}")
         process = start(assignment, work / f"class{count}", work / f"out{count}", "--backend=emulator")
         peaks = {}
@@ -123,11 +129,14 @@ def _peak_megabytes(pid):
 
 
 def gpu(work, students=300):
-    """Nobody misbehaves here, since a hang would cost the baselines whatever time limit they were given."""
+    """Nobody misbehaves here, since a hang would cost the baselines whatever time limit they were given.
+
+    The timing sweep is left out, as the baselines have no such cases.
+    """
     import baselines
 
     kinds = classes.write_class(work / "class", classes.mixture(students))
-    ours = students / timed("matmul", work / "class", work / "out")
+    ours = students / timed("matmul", work / "class", work / "out", "--no-timings")
     result = json.loads(next(work.glob("out/students/*/result.json")).read_text())
     cases = baselines.export_cases(work / "cases")
     print(
