@@ -87,3 +87,7 @@ def test_a_wait_that_gives_up_is_no_deadlock():
 
 def test_comparing_volatile_values_does_not_make_them_flags():
     assert RACE[0] in kinds(launch(built(), "volatile_maximum", 1, 128, ints(1)))
+
+
+def test_a_block_that_works_while_it_waits_lets_a_later_one_start():
+    assert launch(built(), "busy_waiting", 2, 1, ints(1), ints(1)).findings == ()

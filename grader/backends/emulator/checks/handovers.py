@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+_REMEMBERED_PROOFS = 32
+
 
 class Moment(NamedTuple):
     block: int
@@ -25,6 +27,8 @@ class Knowledge:
     time: int
     sources: "tuple[Knowledge, ...]"
     fact: Moment | None = None
+    proven: tuple[Moment, ...] = ()
+    """The last accesses found from here, which spares the next holder of a lock the same search."""
 
     def __lt__(self, other: "Knowledge") -> bool:
         return self.time > other.time
@@ -39,6 +43,7 @@ class _Search:
     """Gathers facts from the newest backwards, and no further back than has been asked."""
 
     def __init__(self, root: Knowledge) -> None:
+        self._root = root
         self._frontier = [root]
         self._seen = {root}
         self._until: dict[tuple[int, int | None], int] = defaultdict(int)
@@ -52,10 +57,13 @@ class _Search:
             if fact := known.fact:
                 until[fact.block, fact.warp] = max(until[fact.block, fact.warp], fact.time)
                 until[fact.block, None] = max(until[fact.block, None], fact.barrier_time)
+            for block, warp, time, _ in known.proven:
+                until[block, warp] = max(until[block, warp], time + 1)
             for source in known.sources:
                 if source not in self._seen:
                     self._seen.add(source)
                     heapq.heappush(frontier, source)
+        self._root.proven = (access, *self._root.proven[:_REMEMBERED_PROOFS])
         return True
 
 

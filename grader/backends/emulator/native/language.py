@@ -5,6 +5,7 @@ import inspect
 import mmap
 import sys
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 LANES = 32
@@ -126,7 +127,7 @@ class Field:
         self._type_name = type_name
         self._names = vars(sys.modules[module])
 
-    @property
+    @cached_property
     def type(self) -> Any:
         """Looked up late, because records refer to each other."""
         return self._names.get(self._type_name, int)
@@ -178,7 +179,9 @@ class Record(Reference):
 
 
 def lanes(mask: int) -> Iterator[int]:
-    return (lane for lane in range(LANES) if mask >> lane & 1)
+    while mask > 0:
+        yield lowest(mask)
+        mask &= mask - 1
 
 
 def lowest(mask: int) -> int:

@@ -61,6 +61,7 @@ def start_block(launch: Launch) -> Block:
     block.next = Block(0)
     block.index = launch.started
     launch.started += 1
+    launch.fuel_at_last_start = launch.fuel
     block.coordinates[0] = block.index % launch.grid[0]
     block.coordinates[1] = block.index // launch.grid[0] % launch.grid[1]
     block.coordinates[2] = block.index // launch.grid[0] // launch.grid[1]

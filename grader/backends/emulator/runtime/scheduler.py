@@ -167,14 +167,15 @@ def _enqueue(launch: Launch, block: Block) -> None:
 
 @inlined
 def _suspend(launch: Launch, block: Block) -> None:
-    """A block that spins while nothing changes may be waiting for one that has not started."""
+    """A block that spins in vain, or that keeps busy with locks for long, may wait for one not yet started."""
     read_log.flush(block)
     has_room = (launch.started - launch.finished + 1) * launch.warps <= _RESIDENT_WARPS
-    if block.spun and block.changes_seen == launch.changes:
-        if launch.started < launch.blocks and has_room:
-            _enqueue(launch, blocks.start_block(launch))
-        else:
-            livelock.on_fruitless_turn(block)
+    in_vain = block.spun and block.changes_seen == launch.changes
+    for_long = (block.spun or launch.has_fences) and launch.fuel_at_last_start - launch.fuel > _SLICE
+    if (in_vain or for_long) and launch.started < launch.blocks and has_room:
+        _enqueue(launch, blocks.start_block(launch))
+    elif in_vain:
+        livelock.on_fruitless_turn(block)
     block.spun = False
     block.changes_seen = launch.changes
     _enqueue(launch, block)

@@ -366,6 +366,7 @@ class Launch(Record):
     budget: int
     fuel: int
     pause_at: int
+    fuel_at_last_start: int
     stopped: int
     loop_key: int
     loop_place: int
