@@ -10,14 +10,12 @@ from grader.backends.emulator.allocations import Allocation
 from grader.backends.emulator.checks import bounds
 from grader.backends.emulator.explain.scene import Scene
 from grader.backends.emulator.lowering.control import LIBRARY
-from grader.backends.emulator.native import LANES, Longs, Words, count_ones, invoke, lanes
+from grader.backends.emulator.native import LANES, Longs, Words, invoke, lanes
 from grader.backends.emulator.runtime.library import library
 from grader.backends.emulator.runtime.state import Region, Warp
 
 MOST_PRINTED = 1 << 20
 HEAP_BYTES = 256 << 20
-_COST = 100
-"""Instructions charged for each thread's call, so that a loop of them meets its budget in good time."""
 _LONGEST_TEXT = 1 << 12
 _CONVERSION = re.compile(
     rb"%([-+ #0]*(?:\d{1,4}|\*)?(?:\.(?:\d{0,4}|\*))?)(hh|h|ll|l|z|j|t|L)?([diuoxXcpsfFeEgGaA%])"
@@ -44,7 +42,6 @@ class LibraryCalls:
             "free": self._free,
         }
         self._regions.clear()
-        self._scene.launch.fuel -= _COST * count_ones(mask)
         for lane in lanes(mask):
             result = handlers[LIBRARY[which]](warp, lane, place, Words(arguments) + lane)
             Words(results)[lane], Words(results)[LANES + lane] = result, result >> 32

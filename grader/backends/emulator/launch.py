@@ -17,7 +17,7 @@ from grader.backends.emulator.checks.shadow import PLACES
 from grader.backends.emulator.explain import accesses, conflicts, control
 from grader.backends.emulator.explain.scene import Scene
 from grader.backends.emulator.lowering.control import signature_of
-from grader.backends.emulator.native import LANES, Bytes, Longs, fill_bytes, invoke
+from grader.backends.emulator.native import LANES, Bytes, Longs, count_ones, fill_bytes, invoke
 from grader.backends.emulator.program import Kernel, Program
 from grader.backends.emulator.runtime import scheduler
 from grader.backends.emulator.runtime.events import Event
@@ -31,6 +31,8 @@ _CALLBACK = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 6)
 _CHUNK = 1 << 20
 _LARGEST_BUDGET = 1 << 31
 """For one launch. The race check's clock has 32 bits, and ticks at most twice in an instruction."""
+_FREE_ANSWERS, _ANSWER_COST = 1 << 18, 1000
+"""An event takes as long as many instructions. If all were free, a loop of fences could run for hours."""
 _PER_LAUNCH = Region.FIELDS["enlisted"].offset
 
 
@@ -71,6 +73,7 @@ class _Run:
         self.launch.counts = Longs(self.counts.ctypes.data)
         self.scene = scene = Scene(memory, program, kernel.layout, self.launch, settings.parameters)
         self.calls = LibraryCalls(scene)
+        self.answers = 0
         self.chunks: list[Bytes] = []
         self.failure: BaseException | None = None
         racing = conflicts.Conflicts(scene)
@@ -108,6 +111,9 @@ class _Run:
                 self.launch.arena = self.chunks[-1].address
                 self.launch.arena_end = self.chunks[-1].address + size
             elif not self.launch.stopped:
+                self.answers += count_ones(second) if event == Event.LIBRARY_CALL else 1
+                if self.answers > _FREE_ANSWERS:
+                    self.launch.fuel -= _ANSWER_COST
                 return self.handlers[event](Warp(warp), first, second, third) or 0
         except BaseException as error:  # noqa: BLE001  It cannot unwind machine code, so it is raised later.
             self.failure, self.launch.stopped = error, True

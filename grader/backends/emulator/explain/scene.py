@@ -109,7 +109,7 @@ class Scene:
         frame = warp.frame
         while frame.depth > (region.start >> addresses.LOCAL_SLOT_BITS) % addresses.DEEPEST_CALL:
             frame = frame.caller
-        function = list(self.layout.module.functions.values())[frame.function.index - addresses.FUNCTIONS]
+        function = list(self.layout.module.functions.values())[frame.function.pointer - addresses.FUNCTIONS]
         depots, _ = pack(self.layout.local_variables(function))
         inside = offset if 0 <= offset < region.size else 0
         for depot, at in depots.items():

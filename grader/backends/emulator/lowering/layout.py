@@ -150,7 +150,7 @@ class Layout:
 
     def record_of(self, name: str) -> state.Function:
         if name not in self.records:
-            self.records[name] = state.Function.of(index=function_address(self.module, name))
+            self.records[name] = state.Function.of(pointer=function_address(self.module, name))
         return self.records[name]
 
     def table(self, kind: type[_T], rows: list[dict[str, int]]) -> _T:

@@ -170,7 +170,6 @@ METHODS: dict[str, Callable[..., Value]] = {
     "max": partial(_reduce, "smax"),
     "sum": partial(_reduce, "add"),
     "union": partial(_reduce, "or"),
-    "narrow": lambda builder, values: Value(resize(builder, values.raw, 32), Lanes),
     "widen": lambda builder, values: Value(resize(builder, values.raw, 64, signed=True), Lanes),
     "gather": _gather,
     "pick": _pick,

@@ -97,7 +97,7 @@ def call(
     caller = warp.frame
     place = place_of(warp, place)
     if function and not function.code:
-        ask(warp, Event.FIND_FUNCTION, place, function.index, -1)
+        ask(warp, Event.FIND_FUNCTION, place, function.pointer, -1)
     if caller.depth + 1 == addresses.DEEPEST_CALL:
         ask(warp, Event.STACK_OVERFLOW, place, mask, 0)
     if warp.launch.stopped:
@@ -112,8 +112,8 @@ def call(
 
 
 @routine
-def find_function(warp: Warp, place: int, index: int, signature: int) -> int:
-    return ask(warp, Event.FIND_FUNCTION, place_of(warp, place), index, signature)
+def find_function(warp: Warp, place: int, pointer: int, signature: int) -> int:
+    return ask(warp, Event.FIND_FUNCTION, place_of(warp, place), pointer, signature)
 
 
 @inlined

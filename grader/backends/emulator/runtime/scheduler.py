@@ -167,7 +167,7 @@ def _enqueue(launch: Launch, block: Block) -> None:
 
 @inlined
 def _suspend(launch: Launch, block: Block) -> None:
-    """A block that spins in vain, or that keeps busy with locks for long, may wait for one not yet started."""
+    """A block that spins in vain, or keeps busy with locks for long, may wait for one not yet started."""
     read_log.flush(block)
     has_room = (launch.started - launch.finished + 1) * launch.warps <= _RESIDENT_WARPS
     in_vain = block.spun and block.changes_seen == launch.changes

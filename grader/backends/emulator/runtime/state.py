@@ -213,7 +213,8 @@ class Segment(Record):
 class Function(Record):
     code: int
     segments: Segment
-    index: int
+    pointer: int
+    """Its value as a function pointer in device code."""
     frame_bytes: int
     local_bytes: int
     local_starts: Longs
