@@ -1,6 +1,7 @@
 """The state of one function while it is lowered, and the reading and writing of operands."""
 
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 from llvmlite import ir
@@ -65,6 +66,7 @@ class Emitter:
         self.combiners: list[tuple[Site, str]] = []
         self.chains: dict[tuple[Operand, int, int], tuple[Site, int]] = {}
         """Loads that a later one may join, by base, bits and size: the last site and the first's data."""
+        self.strong_sites = count()
         self.place = 0
         self.active = self.mask
         """The lanes that run the current instruction: `mask`, less those whose guard is false."""

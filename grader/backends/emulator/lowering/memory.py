@@ -75,6 +75,8 @@ def request(e: Emitter, site: Site, bases: ir.Value, bits: int, data: ir.Value) 
 def _access(e: Emitter, instruction: Instruction, address: Operand, site: Site, data: ir.Value) -> None:
     base, bits, site.offset = locate(e, address, space_of(instruction))
     site.strength = _strength(e, instruction, Operation(site.operation))
+    if site.strength >= Strength.VOLATILE:
+        site.number = next(e.strong_sites)
     if instruction.opcode not in ("st", "red"):
         site.compared, site.returned = e.uses.is_compared(instruction), e.uses.is_returned(instruction)
         site.only_moved = e.uses.is_only_moved(instruction) or not is_students(instruction.location)

@@ -171,7 +171,7 @@ def _suspend(launch: Launch, block: Block) -> None:
     read_log.flush(block)
     has_room = (launch.started - launch.finished + 1) * launch.warps <= _RESIDENT_WARPS
     in_vain = block.spun and block.changes_seen == launch.changes
-    for_long = (block.spun or launch.has_fences) and launch.fuel_at_last_start - launch.fuel > _SLICE
+    for_long = launch.has_polled and launch.fuel_at_last_start - launch.fuel > _SLICE
     if (in_vain or for_long) and launch.started < launch.blocks and has_room:
         _enqueue(launch, blocks.start_block(launch))
     elif in_vain:

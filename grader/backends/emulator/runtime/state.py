@@ -133,6 +133,8 @@ class Site(Record):
     """Whether the value becomes the function's result, so that the caller may compare it."""
     only_moved: int
     """Whether the value only goes into a parameter or a fixed local variable, or is a library's own."""
+    number: int
+    """Counts a function's volatile and atomic sites."""
     combine: int
     """The machine code of an atomic's arithmetic."""
     swaps: int
@@ -364,6 +366,7 @@ class Launch(Record):
     """The byte that unset registers and invalid reads hold."""
     profiling: int
     has_fences: int
+    has_polled: int
     budget: int
     fuel: int
     pause_at: int
