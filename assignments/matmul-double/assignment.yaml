@@ -47,7 +47,8 @@ groups:
     gpu_only: true
     part: device
     shapes: &full [{n: 4096}]
-    also: [{part: hybrid, shapes: *full}]
+    require: [*on_device]
+    also: [{part: hybrid, shapes: *full, require: [*on_device]}]
   - name: host.cpp at n = 4096
     points: 0
     gpu_only: true # For its expected values.

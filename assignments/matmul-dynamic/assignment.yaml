@@ -98,8 +98,9 @@ groups:
     gpu_only: true
     part: large
     shapes: [{n: 2 ** 15}]
+    require: [*on_device]
     also:
-      - {part: large, params: {block_dim: 16}, shapes: [{n: 4099}]}
+      - {part: large, params: {block_dim: 16}, shapes: [{n: 4099}], require: [*on_device]}
 questions:
   - name: plot
     text: Plot the time of task2 for n = 2^5 .. 2^15.
@@ -124,7 +125,7 @@ sweeps:
     slow_takes: about five minutes
     against:
       - {label: the naive kernel, file: baselines/naive.cu}
-      - {label: the serial loop, file: baselines/serial.cu, memory: host}
+      - {label: the serial loop, file: baselines/serial.cu, memory: host, seconds: 5}
     flops: 2 * n ** 3
     seconds: 2
   - title: Block sizes at n = 2048

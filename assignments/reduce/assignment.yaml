@@ -104,6 +104,7 @@ groups:
     gpu_only: true
     part: reduce
     shapes: [{N: 2 ** 30}]
+    require: [*on_device]
     also:
       - {part: reduce, params: {threads_per_block: 128}, shapes: [{N: 2 ** 24 + 43}]}
 questions:

@@ -11,6 +11,7 @@ from grader.build.toolchain import find_toolchain
 from grader.build.workshop import Workshop
 from grader.errors import MachineError
 from grader.judge.options import Options
+from grader.result.timing import Series
 
 if TYPE_CHECKING:  # They bring NumPy, which should load only once the compilers are running.
     from grader.backends.records import Backend, Execution, Job
@@ -27,6 +28,7 @@ class Machine:
         self.gpus = [] if options.backend == "emulator" else self._usable_gpus()
         self.gpu = self.gpus[options.gpu % len(self.gpus)] if self.gpus else None
         self.workshop = Workshop(find_toolchain(self.gpu.driver if self.gpu else None), options.sandbox)
+        self.baseline_lines: dict[str, Series] = {}
         self._turns = Turns(self.gpu.bus) if self.gpu else None
         self._backends: dict[tuple[bool, bool], Backend] = {}
 

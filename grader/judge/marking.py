@@ -8,16 +8,17 @@ from msgspec.structs import replace
 
 from grader import cache
 from grader.cases.plan import Case, case_at
-from grader.findings import Finding, errors
+from grader.findings import Finding
 from grader.intake import Submission
 from grader.judge.causes import Causes, Key
 from grader.judge.code import Code
 from grader.judge.explain import explain, profile
 from grader.judge.options import DEFAULT_SEED
+from grader.judge.precedent import is_fit_for_sweeps, settled_by
 from grader.judge.questions import ANSWERS_FILE, Answers, work_out
 from grader.judge.stopwatch import race_baseline
 from grader.judge.sweeps import run_sweep
-from grader.judge.trial import HAZARDS, Outcome, Trial
+from grader.judge.trial import Outcome, Trial
 from grader.result.model import Answer, CaseResult, GroupResult, Profile, Provenance, Result, Unchecked
 from grader.spec.expressions import ExpressionError
 from grader.spec.models import Group, Question
@@ -63,7 +64,9 @@ class Marking:
             explain(self._trial, self._causes, self._ran, shrink=self._options.only is None)
             profiles = self._profiles()
         sweeps = self._spec.sweeps if self._options.only is None else []
-        timings = [run_sweep(self._trial, it, self._works(it.part)) for it in sweeps]
+        timings = [
+            run_sweep(self._trial, it, is_fit_for_sweeps(self._of_the_same_code(it.part))) for it in sweeps
+        ]
         # Last, so that code which remembers a hidden case has no public one left to print it in.
         entries |= {group.name: self._run_hidden(group) for group in groups if group.hidden}
         order = self._causes.ordered()
@@ -103,18 +106,11 @@ class Marking:
         return entries
 
     def _run(self, case: Case) -> Outcome:
-        """A case too large to emulate takes the verdict of like cases with a race, not the GPU's luck."""
-        alike = [
-            outcome
-            for other, outcome in (self._of_the_same_code(case.part) if case.gpu_only else [])
-            if (other.defines, other.params, other.whole_tiles)
-            == (case.defines, case.params, case.whole_tiles)
-        ]
-        racy = [it for it in alike if any(found.kind == "race" for found in errors(it.findings))]
-        if not racy:
+        if not case.gpu_only:
             return self._trial.run(case)
-        races = tuple(found for found in errors(racy[0].findings) if found.kind == "race")
-        return Outcome("lucky" if all(it.verdict == "lucky" for it in racy) else "failed", races)
+        return settled_by(self._of_the_same_code(case.part), case) or self._trial.run(
+            replace(case, require=())
+        )
 
     def _of_the_same_code(self, part_name: str | None) -> list[tuple[Case, Outcome]]:
         assignment = self._judge.assignment
@@ -125,14 +121,6 @@ class Marking:
 
         wanted = way_in(assignment.part_name(part_name))
         return [(case, outcome) for case, outcome in self._ran if way_in(case.part) == wanted]
-
-    def _works(self, part_name: str | None) -> bool:
-        """Sweeps check their own values, so code that is right only on whole tiles is timed too."""
-        plain = [
-            it for case, it in self._of_the_same_code(part_name) if case.whole_tiles and not case.variant
-        ]
-        hazardous = any(found.kind in HAZARDS for outcome in plain for found in errors(outcome.findings))
-        return not hazardous and any(it.verdict == "passed" for _, it in self._of_the_same_code(part_name))
 
     def _timed(self, group: Group, case: Case, outcome: Outcome) -> Outcome:
         if group.speed is None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from grader.cache import digest
 from grader.cases.plan import Case
 from grader.cases.timed import sweep_case, sweep_lines
 from grader.findings import Finding
@@ -11,7 +12,7 @@ from grader.judge.stopwatch import measure, rival
 from grader.judge.trial import Trial
 from grader.result.timing import Point, Series, Timing
 from grader.spec.expressions import evaluate
-from grader.spec.timing import Sweep
+from grader.spec.timing import Baseline, Sweep
 
 SLOW_FACTOR = 30
 OWN = "Your code"
@@ -25,14 +26,8 @@ def run_sweep(trial: Trial, sweep: Sweep, works: bool) -> Timing:
         return replace(timing, skipped=skipped)
     lines = sweep_lines(assignment, sweep, options.seed, options.slow)
     own = [Series(label or OWN, _line(trial, sweep, cases)) for label, cases in lines.items()]
-    others = []
-    for baseline in sweep.against:
-        xs = (int(case.values[sweep.x]) for case in next(iter(lines.values())))
-        cases = [sweep_case(assignment, sweep, x, {}, options.seed) for x in xs]
-        placed = [replace(case, memory=baseline.memory or case.memory) for case in cases]
-        others.append(
-            Series(baseline.label, _line(rival(trial, cases[0].part, baseline.file), sweep, placed))
-        )
+    xs = [int(case.values[sweep.x]) for case in next(iter(lines.values()))]
+    others = [_baseline_line(trial, sweep, baseline, xs) for baseline in sweep.against]
     is_size = sweep.x in next(iter(lines.values()))[0].shape
     conclusions = conclude(sweep.x, is_size, own, others)
     if sweep.slow_values and not options.slow:
@@ -50,8 +45,19 @@ def _why_not(trial: Trial, works: bool) -> str:
     return "" if works else "Code is timed once it gives right answers without races or invalid accesses."
 
 
-def _line(trial: Trial, sweep: Sweep, cases: Sequence[Case]) -> tuple[Point, ...]:
-    seconds = sweep.seconds * (SLOW_FACTOR if trial.machine.options.slow else 1)
+def _baseline_line(trial: Trial, sweep: Sweep, baseline: Baseline, xs: Sequence[int]) -> Series:
+    """Timed once for all the students that this process grades, since no points depend on it."""
+    key, timed = digest(sweep, baseline), trial.machine.baseline_lines
+    if key not in timed:
+        cases = [sweep_case(trial.assignment, sweep, x, {}, trial.machine.options.seed) for x in xs]
+        placed = [replace(case, memory=baseline.memory or case.memory) for case in cases]
+        points = _line(rival(trial, cases[0].part, baseline.file), sweep, placed, baseline.seconds)
+        timed[key] = Series(baseline.label, points)
+    return timed[key]
+
+
+def _line(trial: Trial, sweep: Sweep, cases: Sequence[Case], limit: float | None = None) -> tuple[Point, ...]:
+    seconds = limit or sweep.seconds * (SLOW_FACTOR if trial.machine.options.slow else 1)
     too_slow = f"over the time limit of {seconds:g} s"
     points: list[Point] = []
     for case in cases:

@@ -56,7 +56,9 @@ class Assignment(Struct, frozen=True):
             groups=[replace(group, points=0.0, credit="all") for group in self.spec.groups],
             questions=[replace(question, points=0.0) for question in self.spec.questions],
         )
-        return digest(to_builtins(unscored, str_keys=True), self.files, self.pack and (self.parts, self.pack.cases))
+        return digest(
+            to_builtins(unscored, str_keys=True), self.files, self.pack and (self.parts, self.pack.cases)
+        )
 
 
 def reference_of(part: Part) -> Reference | None:

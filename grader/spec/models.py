@@ -220,7 +220,8 @@ class Selection(Model, frozen=True, kw_only=True):
     memory: Memory | None = None
     """Another place for all arrays, such as `device` instead of `managed` for large cases."""
     require: list[Requirement] = []
-    """Rules that each case must meet, besides giving right values."""
+    """Rules that each case must meet, besides giving right values. A `gpu_only` case has no counters: it
+    fails when the same rule was broken in emulated cases, and met in none."""
 
 
 class Group(Selection, frozen=True, kw_only=True):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from grader import metrics
 from grader.counters import HostCounts
 from grader.spec.expressions import names_in, placeholders
-from grader.spec.models import Group, Part, Question, Selection, Spec
+from grader.spec.models import Group, Part, Question, Requirement, Selection, Spec
 from grader.spec.part_rules import (
     check_data,
     check_expression,
@@ -15,7 +15,7 @@ from grader.spec.part_rules import (
     one_of,
     settings,
 )
-from grader.spec.parts import arrays, dimensions, listed
+from grader.spec.parts import arrays, dimensions, listed, selections
 from grader.spec.problems import KeyPath
 from grader.spec.timing import Sweep
 
@@ -23,6 +23,8 @@ RESERVED_COLUMNS = ("student", "score", "max_score", "status", "checked_score")
 
 
 def check_rubric(spec: Spec, parts: Mapping[str, Part]) -> None:
+    emulated = [group for group in spec.groups if not (group.gpu_only or group.hidden)]
+    measured = [rule for group in emulated for selection in selections(group) for rule in selection.require]
     taken = set(RESERVED_COLUMNS)
     lines: list[tuple[KeyPath, Group | Question]] = [
         (("groups", at), it) for at, it in enumerate(spec.groups)
@@ -35,7 +37,7 @@ def check_rubric(spec: Spec, parts: Mapping[str, Part]) -> None:
         )
         taken.add(name)
         if isinstance(line, Group):
-            _check_group(line, parts, path)
+            _check_group(line, parts, measured, path)
         elif line.answer is not None:
             _check_question(line, parts, path)
     for position, sweep in enumerate(spec.sweeps):
@@ -77,12 +79,15 @@ def _counter_names(part: Part) -> list[str]:
     return list(metrics.namespace((), HostCounts(), (array.name for array in arrays(part))))
 
 
-def _check_group(group: Group, parts: Mapping[str, Part], path: KeyPath) -> None:
+def _check_group(group: Group, parts: Mapping[str, Part], measured: list[Requirement], path: KeyPath) -> None:
     demand(not (group.opt_in and group.points), (*path, "points"), "an opt-in group has `points: 0`.")
     chosen = [(path, group), *(((*path, "also", at), more) for at, more in enumerate(group.also))]
     for at, selection in chosen:
-        measurable = not (group.gpu_only and selection.require)
-        demand(measurable, (*at, "require"), "counters come from the emulator, so not in a `gpu_only` group.")
+        for position, rule in enumerate(selection.require):
+            message = (
+                "counters come from the emulator. Give this rule to a public group that is emulated too."
+            )
+            demand(not group.gpu_only or rule in measured, (*at, "require", position), message)
         part = chosen_part(selection.part, parts, at)
         _check_selection(selection, part, at)
         if group.speed:

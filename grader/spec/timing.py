@@ -27,6 +27,8 @@ class Baseline(Model, frozen=True, kw_only=True):
     """Its one source file."""
     memory: Literal["host", "device"] | None = None
     """Where its arrays are, if not where the student's are: `host` for a serial loop."""
+    seconds: Annotated[float, Meta(gt=0)] | None = None
+    """A time limit of its own, which `--slow` does not raise."""
 
 
 class Sweep(Model, frozen=True, kw_only=True):

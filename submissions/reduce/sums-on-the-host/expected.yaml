@@ -1,2 +1,3 @@
 score: 15
 errors: [requirement]
+fails_on_gpu: [Large N on the GPU]
