@@ -1,4 +1,4 @@
-"""What emulated cases have shown of faults that a GPU cannot see, carried over to the cases that only it runs."""
+"""Carries over faults that only the emulator can see to the cases that only a GPU can run."""
 
 from collections.abc import Sequence
 
