@@ -1,6 +1,9 @@
 """A routine means the same in machine code as in Python."""
 
+import platform
+
 import pytest
+from llvmlite import binding
 
 from grader.backends.emulator.native import Record, Words, inlined, invoke, jit, lanes, routine, translate
 
@@ -44,6 +47,18 @@ def test_agrees_with_python():
             compiled, interpreted = Sums.new(), Sums.new()
             assert invoke(code, compiled, mask, bias) == tangle(interpreted, mask, bias)
             assert compiled.total == interpreted.total
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="AVX-512 is x86's")
+def test_no_avx512_is_emitted_even_where_the_processor_has_it(monkeypatch):
+    features = binding.FeatureMap.fromkeys(("avx2", "avx512f", "avx512vl", "avx512bw", "avx10.1"), True)
+    monkeypatch.setattr(binding, "get_host_cpu_name", lambda: "sapphirerapids")
+    monkeypatch.setattr(binding, "get_host_cpu_features", lambda: features)
+    cpu, allowed, triple, _ = jit.host.__wrapped__()
+    machine = binding.Target.from_triple(triple).create_target_machine(cpu, allowed)
+    code = "define <16 x i32> @f(<16 x i32> %a) { %b = add <16 x i32> %a, %a ret <16 x i32> %b }"
+    assembly = machine.emit_assembly(binding.parse_assembly(code))
+    assert "ymm" in assembly and "zmm" not in assembly
 
 
 def test_other_syntax_is_refused():

@@ -9,19 +9,16 @@ from grader.backends.emulator import isa
 from grader.backends.emulator.isa.forms import BITS
 from grader.backends.emulator.isa.helpers import I32, loop
 from grader.backends.emulator.isa.values import Value
+from grader.backends.emulator.native import jit
 
 SLOTS = ir.VectorType(ir.IntType(64), 32)
 EVERY_LANE = ir.VectorType(ir.IntType(1), 32)([1] * 32)
 
 
 def _machine(cpu):
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    target = binding.Target.from_default_triple()
-    if cpu == "baseline":
-        return target.create_target_machine(opt=1, jit=True)
-    features = binding.get_host_cpu_features().flatten()
-    return target.create_target_machine(binding.get_host_cpu_name(), features, opt=1, jit=True)
+    name, features, triple, _ = jit.host()
+    processor = () if cpu == "baseline" else (name, features)
+    return binding.Target.from_triple(triple).create_target_machine(*processor, opt=1, jit=True)
 
 
 def _add_function(module, case, warps):

@@ -5,6 +5,9 @@ from functools import cache
 import llvmlite
 from llvmlite import binding, ir
 
+WITHOUT_AVX512 = "-avx512f"
+"""LLVM 22.1.0 gives some masked vpternlog instructions the wrong truth table, which breaks asinf."""
+
 
 @cache
 def host() -> tuple[str, ...]:
@@ -12,8 +15,9 @@ def host() -> tuple[str, ...]:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     binding.initialize_native_asmparser()
-    processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
-    return (*processor, binding.get_process_triple(), llvmlite.__version__)
+    features = binding.get_host_cpu_features()
+    allowed = features.flatten() + f",{WITHOUT_AVX512}" * ("avx512f" in features)
+    return binding.get_host_cpu_name(), allowed, binding.get_process_triple(), llvmlite.__version__
 
 
 def _machine(effort: int) -> binding.TargetMachine:
