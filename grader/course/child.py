@@ -52,6 +52,8 @@ def main(descriptor: int) -> None:
             place = traceback.extract_tb(error.__traceback__)[-1]
             message = f"a fault in the grader at {place.filename}:{place.lineno}: {error!r}"
             run.send(Fault(message, general=general))
+        finally:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)  # The run sends one now, in mid clean-up.
 
 
 def _leave(*_: object) -> None:

@@ -3,6 +3,7 @@
 import mmap
 import os
 import select
+import signal
 import socket
 import time
 from collections.abc import Sequence
@@ -105,8 +106,10 @@ class Process:
             _ = self.pid
             report = msgpack.decode(self._read(self._read_number()), type=warden.Report)
             stdout, stderr = map(self._read, report.sizes)
-        except BaseException:
-            self._close(Finished(1, b"", b""), "its supervising process was interrupted")
+        except BaseException as error:
+            # After Ctrl-C or SIGTERM the clean-up kills this again, and must not raise an error of its own.
+            fault = "its supervising process failed" if isinstance(error, Exception) else ""
+            self._close(Finished(-signal.SIGKILL, b"", b""), fault)
             raise
         if report.status is None:
             return stdout, stderr

@@ -135,6 +135,18 @@ def test_nothing_outlives_the_grader(death):
         assert closes(grader.stdout.fileno())
 
 
+def test_an_interrupted_wait_ends_the_child_and_leaves_nothing_to_raise():
+    process = Sandbox().start(["sleep", "60"], Policy())
+    earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        with pytest.raises(KeyboardInterrupt):
+            process.wait()
+    finally:
+        signal.signal(signal.SIGALRM, earlier)
+    assert process.kill().status == -signal.SIGKILL
+
+
 def test_no_descriptors_are_left_open():
     before = len(list(Path("/proc/self/fd").iterdir()))
     kept = [Sandbox().start(["sleep", "60"], Policy()) for _ in range(3)]
