@@ -30,7 +30,7 @@ def pack(
 
     loaded = load_assignment(assignment)
     for_students = audience == "students"
-    out = out or Path(f"{loaded.name}.zip" if for_students else f"{loaded.name}-gradescope.zip")
+    out = out or Path(loaded.pack_name if for_students else f"{loaded.name}-gradescope.zip")
     if out.suffix.lower() != ".zip" or out.is_dir():
         raise UsageError(f"--out takes the name of a file that ends in .zip, which {out} is not")
     options = Options(sandbox=own_code_sandbox(), timings=False)

@@ -15,6 +15,7 @@ from grader.report import wording
 from grader.report.course import Status, Summary, summarize
 from grader.result.model import GroupResult, Provenance, Result
 from grader.spec.assignment import Assignment
+from grader.spec.loader import name_for_students
 from grader.spec.models import Group, Question, Spec
 
 COLUMNS = ("student", "score", "max_score", "status", "checked_score")
@@ -71,7 +72,7 @@ class Grading(Struct, frozen=True):
 
     def _marked(self, student: Student, result: Result, marks: Sequence[Mark]) -> Result:
         groups = tuple(group for group in result.groups if group.name in self.rubric)
-        run = replace(result.run, assignment=self.assignment.location)
+        run = replace(result.run, assignment=name_for_students(self.assignment))
         result = replace(result, student=student.id, groups=groups, run=run)
         return apply_marks(result, marks, self.assignment.spec)
 

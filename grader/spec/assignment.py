@@ -34,6 +34,10 @@ class Assignment(Struct, frozen=True):
     pack: Pack | None = None
     """Where its inputs and expected outputs come from, if it has no reference."""
 
+    @property
+    def pack_name(self) -> str:
+        return f"{self.name}.zip"
+
     def part_name(self, chosen: str | None) -> str:
         return next(iter(self.parts)) if chosen is None else chosen
 

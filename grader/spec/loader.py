@@ -27,6 +27,12 @@ def bundled_names() -> list[str]:
     return sorted(path.parent.name for path in bundled_root().glob(f"assignments/*/{SPEC_FILE}"))
 
 
+def name_for_students(assignment: Assignment) -> str:
+    """The instructor's own path is of no use on a student's machine, and is not theirs to see."""
+    is_bundled = assignment.folder == str(bundled_root() / "assignments" / assignment.name)
+    return assignment.name if is_bundled else assignment.pack_name
+
+
 def find_spec(location: str) -> Path:
     path = Path(location)
     if (path / SPEC_FILE).is_file():

@@ -26,7 +26,11 @@ def test_a_rerun_runs_only_what_changed(tmp_path):
     assert "2 run now" in course.grade()
     assert scores(course.out) == {"s00": 10, "s01": 6}
     secret = (course.out / "private/secret-seed").read_bytes().strip()
-    assert not any(secret in path.read_bytes() for path in course.out.glob("students/*/*"))
+    for private in (secret, bytes(tmp_path)):
+        assert not any(private in path.read_bytes() for path in course.out.glob("students/*/*"))
+    assert (
+        json.loads((course.out / "students/s01/result.json").read_text())["run"]["assignment"] == "twice.zip"
+    )
 
     course.spec.write_text(SPEC.replace("points: 6", "points: 16"))
     (course.out / "students/s00/report.html").unlink()
