@@ -99,9 +99,9 @@ def stream(kernel, n):
 
 
 def seconds(action):
-    start = time.process_time()
+    start = time.thread_time()
     action()
-    return time.process_time() - start
+    return time.thread_time() - start
 
 
 def emulate(program, work):
@@ -111,9 +111,9 @@ def emulate(program, work):
             allocation.bytes[:] = array.view(np.uint8).ravel()
             allocation.mark_set(0, array.nbytes)
         parameters = struct.pack(f"{len(placed)}Qi", *(it.address for it in placed), work.n)
-        start = time.process_time()
+        start = time.thread_time()
         outcome = device.launch(program, work.kernel, work.grid, work.block, 0, parameters)
-        elapsed = time.process_time() - start
+        elapsed = time.thread_time() - start
         assert outcome.finished and not outcome.findings, outcome.findings
         if work.unit == "multiply-adds":
             product = placed[2].bytes.view(np.float32).reshape(work.n, work.n)

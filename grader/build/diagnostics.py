@@ -17,12 +17,15 @@ _ERRORS = (
 _UNPLACED_ERROR = re.compile(
     r"(?:error|fatal)\s*: (.+)|(undefined reference to .+|multiple definition of .+)"
 )
+_ABOUT_THE_GRADERS_UNIT = re.compile(
+    r'^In file included from /\S+:\d+:\n| in the compilation of "[^"\n]*"', re.M
+)
 _REDEFINED = re.compile(r"""^([^\s:][^:\n]*):(\d+):(?:\d+:)? warning: ["'](\w+)["'] redefined""", re.M)
 
 
 def compile_error(output: str, student_files: Collection[str]) -> Finding:
     """The first error, since the later ones usually follow from it."""
-    detail = output.strip()[:DETAIL_CHARACTERS]
+    detail = _ABOUT_THE_GRADERS_UNIT.sub("", output).strip()[:DETAIL_CHARACTERS]
     placed = [match for pattern in _ERRORS if (match := pattern.search(output))]
     if not placed:
         unplaced = _UNPLACED_ERROR.search(output)

@@ -44,7 +44,8 @@ def diagnose(failure: Failure) -> Diagnosis | None:
 def _wrong_just_outside(failure: Failure, corner: Sequence[int]) -> bool:
     """Whether the corner is right and the rest wrong, but for elements that are right by chance."""
     inside = failure.wrong[tuple(slice(side) for side in corner)]
-    return not inside.any() and np.count_nonzero(failure.wrong) >= 0.8 * (failure.wrong.size - inside.size)
+    outside = failure.wrong.size - inside.size
+    return not inside.any() and int(np.count_nonzero(failure.wrong)) >= 0.8 * outside
 
 
 def _by(sides: Sequence[int]) -> str:

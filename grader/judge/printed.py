@@ -52,8 +52,9 @@ def _plain_numbers(piece: bytes) -> Values | None:
     listed = np.frombuffer(b"," + piece.translate(_TO_COMMAS).rstrip(b","), np.uint8)
     is_comma = listed == ord(",")
     repeats = is_comma[1:] & is_comma[:-1]
+    kept = listed[1:][~repeats] if repeats.any() else listed[1:]
     try:
-        numbers = _FLOATS.decode(b"[%b]" % (listed[1:][~repeats] if repeats.any() else listed[1:]).data)
+        numbers = _FLOATS.decode(b"".join((b"[", kept.data, b"]")))
     except msgspec.DecodeError:
         return None
     return np.fromiter(numbers, np.float64, len(numbers))

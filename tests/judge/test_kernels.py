@@ -58,7 +58,7 @@ def test_a_launch_that_hardware_refuses(doubling, backend):
 def test_compile_errors_keep_file_and_line(doubling, backend):
     (found,) = grade(doubling, twice("y[i] = nothing;"), backend=backend).findings
     assert (found.kind, found.file, found.line) == ("compile-error", "twice.cu", 3)
-    assert "nothing" in found.message
+    assert "nothing" in found.message and "grader-unit" not in found.detail
 
 
 def test_too_much_shared_memory_does_not_compile(doubling):
