@@ -7,7 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from grader.build import bare
 from grader.build.lenient import Compilation, lenient_flags
 from grader.build.records import Build, Recipe
 from grader.build.toolchain import PROVIDED, Toolchain, include_flags
@@ -19,9 +21,12 @@ UNIT = "grader-unit"
 class _PendingKernel(Struct):
     recipe: Recipe
     compilation: Compilation
+    start_in_full: Callable[[], Pending]
 
     def result(self) -> Build:
         product = self.compilation.product()
+        if product.failure and self.recipe.bare:
+            return self.start_in_full().result()
         if failure := self.compilation.failure():
             return Build((failure,))
         return Build(
@@ -41,7 +46,9 @@ def start_kernel_build(workshop: Workshop, recipe: Recipe, kernel: str = "") -> 
             ("kernel", instance), recipe, partial(_command, workshop.toolchain, recipe, instance), keep
         )
 
-    return _PendingKernel(recipe, Compilation(workshop, recipe, step_for))
+    first = replace(recipe, provided=recipe.provided | bare.stand_in_headers()) if recipe.bare else recipe
+    in_full = partial(start_kernel_build, workshop, replace(recipe, bare=False), kernel)
+    return _PendingKernel(recipe, Compilation(workshop, first, step_for), in_full)
 
 
 def _command(toolchain: Toolchain, recipe: Recipe, instance: str, scratch: Path) -> Command:
@@ -51,6 +58,7 @@ def _command(toolchain: Toolchain, recipe: Recipe, instance: str, scratch: Path)
         source += f"void* grader_instance() {{ return (void*){instance}; }}\n"
     flags = [
         *toolchain.flags(recipe),
+        *([f"-I{scratch / PROVIDED / bare.FOLDER}"] if recipe.bare else []),
         *include_flags(scratch),
         *lenient_flags(scratch),
         "--keep",

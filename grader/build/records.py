@@ -22,6 +22,8 @@ class Recipe(Struct, frozen=True):
     """Such as `sm_90`: also make what runs on that GPU."""
     debug: bool = False
     """Build device code with -G, to confirm races and unset reads and to learn the arrays' names."""
+    bare: bool = False
+    """Try first without the usual headers."""
 
 
 class Build(Struct, frozen=True):

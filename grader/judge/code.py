@@ -79,7 +79,7 @@ class Code:
 
     def _start(self, part: Part, recipe: Recipe) -> Pending:
         if part.kernel:
-            recipe = shortened(recipe, part.kernel, part.defines)
+            recipe = shortened(self._machine.workshop.toolchain, recipe, part.kernel, part.defines)
             return start_kernel_build(self._machine.workshop, recipe, part.kernel)
         from grader.build.host import HostEntry, start_host_build
 

@@ -1,7 +1,32 @@
-import pytest
+from pathlib import Path
 
+import pytest
+from msgspec.structs import replace
+
+from grader.build.kernel import start_kernel_build
 from grader.build.records import Recipe
 from grader.build.shortcuts import WITHOUT_SPECIAL_FUNCTIONS, shortened
+from grader.build.toolchain import find_toolchain
+from grader.build.workshop import Workshop
+from grader.sandbox import Sandbox
+
+TOOLCHAIN = find_toolchain()
+PLAIN = """#include <cuda_runtime.h>
+#include <stdio.h>
+// At this time there is no call of min or printf.
+struct __align__(8) Pair { float x, y; };
+__constant__ float weights[4];
+template <class Value> __device__ __forceinline__ Value least(Value a, Value b) { return a < b ? a : b; }
+__global__ void __launch_bounds__(64) k(const float4* __restrict__ in, Pair* out, size_t count, double by) {
+    extern __shared__ volatile float rest[];
+    __shared__ Pair tile[TILE];
+    dim3 size = blockDim;
+    tile[threadIdx.x] = {in[blockIdx.x].w * weights[threadIdx.y], rest[count % warpSize] / size.x};
+    __syncthreads();
+#pragma unroll 2
+    for (size_t i = 0; i < least<size_t>(count, TILE); i++) out[i] = {tile[i].y, float(tile[i].x / by)};
+}
+"""
 
 
 def recipe(text, header=b""):
@@ -18,7 +43,7 @@ def recipe(text, header=b""):
     ],
 )
 def test_a_define_keeps_its_value_wherever_it_could_matter(code, kernel, tile):
-    short = shortened(code, kernel, {"TILE": 16})
+    short = shortened(TOOLCHAIN, code, kernel, {"TILE": 16})
     assert (short.defines, short.flags) == ({"TILE": tile, "NDEBUG": 1}, (WITHOUT_SPECIAL_FUNCTIONS,))
 
 
@@ -27,4 +52,39 @@ def test_a_define_keeps_its_value_wherever_it_could_matter(code, kernel, tile):
     ["std::min(a, b)", "using namespace std;", "# include <mma.h>", "#include HEADER", "TI##LE", "TI\\\nLE"],
 )
 def test_other_code_is_built_as_it_is(text):
-    assert shortened(recipe(text), "k", {"TILE": 16}) == recipe(text)
+    assert shortened(TOOLCHAIN, recipe(text), "k", {"TILE": 16}) == recipe(text)
+
+
+def build(code):
+    return start_kernel_build(Workshop(TOOLCHAIN, Sandbox()), code).result()
+
+
+def test_a_build_without_headers_gives_the_same_ptx():
+    short = shortened(TOOLCHAIN, recipe(PLAIN), "k", {})
+    without, full = (Path(build(it).ptx[0]) for it in (short, replace(short, bare=False, flags=())))
+    assert (without.parent / "output").read_text() == ""
+    assert short.bare and without.read_text() == full.read_text()
+    assert not shortened(TOOLCHAIN, replace(recipe(PLAIN), gpu_arch="sm_90"), "k", {}).bare
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "__device__ int min(int a, int b) { return a; }",
+        "const int index = 3;",
+        "const int cudaSuccess = 1;",
+        "struct tm {};",
+        "#ifndef M_PI\n#define M_PI 3\n#endif",
+        "#if CUDART_VERSION > 11000\n#endif",
+        "#ifdef UINT32_MAX\n#endif",
+        "#define size 4\n#include <cuda.h>",
+        'const char* a = "//"; const int y1 = 0;',
+    ],
+)
+def test_code_whose_meaning_the_headers_could_change_gets_them(text):
+    assert not shortened(TOOLCHAIN, recipe(text), "k", {}).bare
+
+
+def test_a_build_that_fails_without_headers_is_made_with_them():
+    short = shortened(TOOLCHAIN, recipe("__global__ void k() {}\nvoid run() { k<<<1, 1>>>(); }"), "k", {})
+    assert short.bare and build(short).findings == ()
