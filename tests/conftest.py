@@ -7,6 +7,9 @@ import pytest
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.pop("GITHUB_ACTIONS", None)
+os.environ.pop(
+    "PYTHONDONTWRITEBYTECODE", None
+)  # Or each command that a test starts compiles the grader anew.
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -87,15 +87,16 @@ def _parse(text: str) -> ast.expr:
     return tree
 
 
-def names_in(expression: Expression) -> list[str]:
+@lru_cache(maxsize=1024)
+def names_in(expression: Expression) -> tuple[str, ...]:
     """The names that it uses, from left to right, apart from the built-in functions."""
     if not isinstance(expression, str):
-        return []
+        return ()
     nodes = [node for node in ast.walk(_parse(expression)) if isinstance(node, ast.Name)]
     ordered = (node.id for node in sorted(nodes, key=lambda node: node.col_offset))
-    return [
+    return tuple(
         name for name in dict.fromkeys(ordered) if name not in FUNCTIONS or name not in _called(expression)
-    ]
+    )
 
 
 def evaluate(expression: Expression, names: Mapping[str, Any]) -> Any:

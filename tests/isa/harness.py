@@ -18,7 +18,9 @@ EVERY_LANE = ir.VectorType(ir.IntType(1), 32)([1] * 32)
 def _machine(cpu):
     name, features, triple, _ = jit.host()
     processor = () if cpu == "baseline" else (name, features)
-    return binding.Target.from_triple(triple).create_target_machine(*processor, opt=1, jit=True)
+    return binding.Target.from_triple(triple).create_target_machine(
+        *processor, opt=jit.KERNEL_EFFORT, jit=True
+    )
 
 
 def _add_function(module, case, warps):

@@ -63,5 +63,5 @@ def test_a_fraction_is_not_silently_rounded():
 
 
 def test_names_and_templates():
-    assert names_in("ceil(N / B) + M * N") == ["N", "B", "M"]
+    assert names_in("ceil(N / B) + M * N") == ("N", "B", "M")
     assert fill("{N / 2} and {N / 3}", {"N": 4}) == "2 and 1.333"

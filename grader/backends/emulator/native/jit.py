@@ -7,6 +7,8 @@ from llvmlite import binding, ir
 
 WITHOUT_AVX512 = "-avx512f"
 """LLVM 22.1.0 gives some masked vpternlog instructions the wrong truth table, which breaks asinf."""
+KERNEL_EFFORT = 0
+"""A kernel's time goes into the runtime's checks. Optimising its own code costs more than it saves."""
 
 
 @cache
@@ -46,7 +48,7 @@ class Engine:
     """Holds machine code for as long as it lives."""
 
     def __init__(self) -> None:
-        self._machine = _machine(1)
+        self._machine = _machine(KERNEL_EFFORT)
         self._engine = binding.create_mcjit_compiler(_parse(ir.Module(), self._machine), self._machine)
 
     def add_object(self, code: bytes) -> None:
