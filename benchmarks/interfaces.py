@@ -5,6 +5,7 @@ Sections: help check run author report grade emulator gpu. By default, all that 
 Times are wall seconds. Memory is the peak resident size of the largest process, compilers included.
 """
 
+import compileall
 import os
 import shutil
 import statistics
@@ -165,6 +166,7 @@ def gpu_section():
 
 def main():
     usual = ["help", "check", "run", "author", "report", "grade", "emulator", *["gpu"] * driver_present()]
+    compileall.compile_dir(HERE.parent / "grader", quiet=1)  # As installing does.
     with tempfile.TemporaryDirectory() as work:
         os.chdir(work)
         empty_cache()

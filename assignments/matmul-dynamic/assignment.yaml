@@ -122,7 +122,7 @@ sweeps:
     x: n
     values: [2 ** 5, 2 ** 6, 2 ** 7, 2 ** 8, 2 ** 9, 2 ** 10, 2 ** 11, 2 ** 12]
     slow_values: [2 ** 13, 2 ** 14, 2 ** 15]
-    slow_takes: about five minutes
+    slow_takes: a few minutes
     against:
       - {label: the naive kernel, file: baselines/naive.cu}
       - {label: the serial loop, file: baselines/serial.cu, memory: host, seconds: 5}

@@ -119,6 +119,6 @@ sweeps:
     values: [2 ** 10, 2 ** 11, 2 ** 12, 2 ** 13, 2 ** 14, 2 ** 15, 2 ** 16, 2 ** 17,
              2 ** 18, 2 ** 19, 2 ** 20, 2 ** 21, 2 ** 22, 2 ** 23, 2 ** 24]
     slow_values: [2 ** 25, 2 ** 26, 2 ** 27, 2 ** 28, 2 ** 29, 2 ** 30]
-    slow_takes: about a minute
+    slow_takes: a few minutes
     series: {threads_per_block: [256, 1024]}
     bytes: 4 * N

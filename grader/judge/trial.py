@@ -70,7 +70,7 @@ class Trial:
             and outcome.verdict in ("passed", "unchecked")
             and not afresh
         ):
-            outcome = _both(outcome, self._on_gpu(case, sample, emulate), needs_counters)
+            outcome = _both(outcome, self._on_gpu(case, sample), needs_counters)
         lean = replace(outcome.execution, outputs={}, files={}, stdout=outcome.execution.stdout[:4096])
         return replace(outcome, findings=_joined(build.findings, outcome.findings), execution=lean)
 
@@ -98,7 +98,7 @@ class Trial:
             return ProgramJudge(self.assignment, case, sample, execution).judge()
         return compare_outputs(self.assignment, case, sample, execution.outputs)
 
-    def _on_gpu(self, case: Case, sample: Sample, wants_checks: bool) -> Outcome:
+    def _on_gpu(self, case: Case, sample: Sample) -> Outcome:
         execution = self.machine.run(self.job(case, sample), on_gpu=True)
         self._budget.record(sample, execution)
         comparison = self.compare(case, sample, execution)
