@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from importlib import import_module
 
@@ -40,6 +41,8 @@ def main() -> None:
     gc.set_threshold(100_000)
     try:
         typer.main.get_command(application())(prog_name="grader")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
     except GraderError as error:
         print(f"grader: {error}", file=sys.stderr)
         sys.exit(error.status)

@@ -30,7 +30,8 @@ def read_submission(path: Path) -> Submission:
         return gather(folder_items(path), label)
     if path.is_file():
         return gather([file_item(path, path.name)], label)
-    return _without_files(f"{names.printable(str(path))} is not a file or a folder that exists")
+    message = f"{names.printable(str(path))} is not a file or a folder that exists"
+    return _without_files(message, "Is the path spelt right, from this folder?")
 
 
 def gather(items: Iterable[Item], label: str) -> Submission:
@@ -50,8 +51,8 @@ def gather(items: Iterable[Item], label: str) -> Submission:
     return Submission(dict(sorted(found.files.items())), found.others, problem, found.skipped)
 
 
-def _without_files(message: str) -> Submission:
-    return Submission({}, problem=Finding("missing-file", message, hint=HINT))
+def _without_files(message: str, hint: str = HINT) -> Submission:
+    return Submission({}, problem=Finding("missing-file", message, hint=hint))
 
 
 class _Reader:

@@ -10,6 +10,7 @@ from typing import Any
 
 import simpleeval
 
+from grader.errors import UsageError
 from grader.spec.base import Expression
 
 MAX_LENGTH = 500
@@ -17,8 +18,8 @@ MAX_EXPONENT = 64
 MAX_MAGNITUDE = 2**128
 
 
-class ExpressionError(ValueError):
-    pass
+class ExpressionError(UsageError, ValueError):
+    """Expressions are the assignment's, so one that nobody catches is the author's to mend."""
 
 
 def _bounded(value: Any) -> Any:

@@ -101,3 +101,10 @@ def test_parallel_jobs_keep_their_order_and_report_their_faults():
 def test_a_bundled_assignment_passes(tmp_path, name):
     finished = run_grader("validate", name, "--backend", "emulator", cwd=tmp_path)
     assert finished.returncode == 0, finished.stdout + finished.stderr
+
+
+def test_a_grid_that_is_no_whole_number_is_the_authors_mistake(tmp_path):
+    (tmp_path / "solution.cu").write_text(twice())
+    write_assignment(tmp_path, solution="solution.cu", launch={"block": 64, "grid": "(n + 63) / 64"})
+    finished = run_grader("validate", tmp_path, cwd=tmp_path)
+    assert finished.returncode == 2 and "use ceil(...) or //" in finished.stderr
