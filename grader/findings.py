@@ -29,6 +29,8 @@ Kind = Literal[
     "unsupported",
 ]
 Severity = Literal["error", "warning"]
+LONG_RUN = "a program that does so much work"
+"""The topic of an `unsupported` finding, for a run that may be endless or only large."""
 
 
 class Site(Struct, frozen=True):

@@ -48,3 +48,20 @@ def test_designs_of_a_reduction(old, new, complaint):
     errors = [found.message for found in result.findings if found.severity == "error"]
     assert [complaint in message for message in errors] == [True] if complaint else errors == []
     assert result.score == (0 if complaint else 15)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind", "at"),
+    [
+        ("n > 1; n = blocks_for(n)", "n > 1;", "timeout", "reduce_kernel<<<"),
+        ("arr, bytes,", "arr, N,", "api-error", "cudaMemcpy(from"),
+        ("bytes, cudaMemcpyHostToDevice", "bytes, cudaMemcpyDeviceToHost", "api-error", "cudaMemcpy(from"),
+    ],
+    ids=["endless passes", "size in elements", "wrong direction"],
+)
+def test_a_mistake_in_the_wrapper_comes_before_what_it_does_to_the_kernel(old, new, kind, at):
+    source = SEQUENTIAL.replace("blocks_for(N) * sizeof(int)", "bytes").replace(old, new)
+    options = Options(backend="emulator", explain=False, only="reduce N=2048 threads_per_block=256")
+    with Judge(load_assignment("reduce"), options) as judge:
+        first = judge.grade(Submission(files={"reduce.cu": source.encode()})).findings[0]
+    assert (first.kind, first.severity) == (kind, "error") and at in source.splitlines()[first.line - 1]

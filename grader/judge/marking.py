@@ -14,7 +14,7 @@ from grader.judge.causes import Causes, Key
 from grader.judge.code import Code
 from grader.judge.explain import explain, profile
 from grader.judge.options import DEFAULT_SEED
-from grader.judge.precedent import is_fit_for_sweeps, settled_by
+from grader.judge.precedent import is_fit_for_sweeps, settled_by, with_known_hang
 from grader.judge.questions import ANSWERS_FILE, Answers, work_out
 from grader.judge.stopwatch import race_baseline
 from grader.judge.sweeps import run_sweep
@@ -106,11 +106,13 @@ class Marking:
         return entries
 
     def _run(self, case: Case) -> Outcome:
-        if not case.gpu_only:
-            return self._trial.run(case)
-        return settled_by(self._of_the_same_code(case.part), case) or self._trial.run(
-            replace(case, require=())
-        )
+        if case.gpu_only:
+            settled = settled_by(self._of_the_same_code(case.part), case)
+            return settled or self._trial.run(replace(case, require=()))
+        outcome, program = self._trial.run(case), self._judge.assignment.parts[case.part].program
+        if program and program.watch:
+            return with_known_hang(self._of_the_same_code(program.watch), outcome)
+        return outcome
 
     def _of_the_same_code(self, part_name: str | None) -> list[tuple[Case, Outcome]]:
         assignment = self._judge.assignment

@@ -1,9 +1,11 @@
-"""Carries over faults that only the emulator can see to the cases that only a GPU can run."""
+"""Carries over proven faults to the cases in which they cannot be seen."""
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from grader.cases.plan import Case
-from grader.findings import Finding, errors
+from grader.findings import LONG_RUN, Finding, errors
 from grader.judge.trial import HAZARDS, Outcome
 
 Ran = Sequence[tuple[Case, Outcome]]
@@ -36,6 +38,15 @@ def _by_races(ran: Ran, case: Case) -> Outcome | None:
     return Outcome(
         "lucky" if all(it.verdict == "lucky" for it in racy) else "failed", _errors(racy[0], "race")
     )
+
+
+def with_known_hang(ran: Ran, outcome: Outcome) -> Outcome:
+    """A program's run that seems too long to emulate is endless, if its function hangs in most cases."""
+    hangs = [found for _, other in ran for found in _errors(other, "timeout")[:1]]
+    others = tuple(found for found in outcome.findings if found.topic != LONG_RUN)
+    if outcome.verdict != "unchecked" or 2 * len(hangs) <= len(ran) or others == outcome.findings:
+        return outcome
+    return replace(outcome, verdict="failed", unchecked=None, findings=(*others, hangs[0]))
 
 
 def is_fit_for_sweeps(ran: Ran) -> bool:

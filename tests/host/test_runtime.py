@@ -15,9 +15,9 @@ from tests.host.rig import line_of, only, values
         (
             "FORGETS_SIZEOF",
             "api-error",
-            "warning",
+            "error",
             "== FORGETS_SIZEOF",
-            "copies 100 bytes, but the 100 elements of a",
+            "the number of elements, 100, as its size, but a takes 400 bytes",
         ),
         ("COPIES_PAST", "out-of-bounds", "error", "== COPIES_PAST", "cudaMemcpy read a[100]"),
         ("HOST_POINTER", "out-of-bounds", "error", "out[i] = 2", "given a pointer to host memory (b)"),
@@ -104,7 +104,7 @@ def test_results_read_before_a_wait_are_a_race(rig, way, name, used, started):
         ("after free", "crash", "job after it was freed"),
         ("lost printf", "api-error", "is lost"),
         ("spins", "timeout", ""),
-        ("large grid", "unsupported", "so much data"),
+        ("large grid", "unsupported", "so much work"),
         ("large memory", "unsupported", "GPU memory"),
     ],
 )

@@ -10,7 +10,7 @@ from grader.backends.arguments import missing_constant, modified_input, pack, st
 from grader.backends.host import student
 from grader.backends.host.card import overrun
 from grader.backends.host.channel import BadAddress, Call, Ended, Garbled
-from grader.backends.host.places import mark
+from grader.backends.host.places import Frames, mark
 from grader.backends.host.runtime import Runtime, allocations, copies, dispatch
 from grader.backends.host.runtime.launches import KernelStopped
 from grader.backends.host.runtime.memory import OPEN, Region
@@ -23,7 +23,7 @@ from grader.build.host.records import Manifest
 from grader.build.libraries import unsupported
 from grader.build.signature import demangle
 from grader.counters import HostCounts
-from grader.findings import Finding, Site
+from grader.findings import LONG_RUN, Finding, Site
 
 CALL_SECONDS, LAUNCH_SECONDS = 1e-4, 1e-3
 """What the runtime's calls are charged, so that a loop of them ends after the same number on any machine."""
@@ -45,7 +45,7 @@ class Session:
         except Stop as stop:
             runtime.report(stop.finding)
         except KernelStopped as stopped:
-            self._tell_large_from_hung(stopped)
+            self._place_time_out(stopped)
         except Garbled:
             runtime.report(student.GARBLED)
         except BadAddress:
@@ -177,13 +177,15 @@ class Session:
         launches = len(self._runtime.launches)
         if self._calls * CALL_SECONDS + launches * LAUNCH_SECONDS <= max(self._job.seconds, 1):
             return
-        what = f"{self._calls} calls of the CUDA runtime, {launches} of them launches"
+        found = self._endless_calls(call.frames)
         if launches and not isinstance(self._job.call, FunctionCall):
-            raise Stop(replace(unsupported("so long a run", mark(call.frames), None), detail=what))
+            found = replace(unsupported(LONG_RUN, found.file, None), detail=found.message)
+        raise Stop(found)
+
+    def _endless_calls(self, frames: Frames) -> Finding:
+        what = f"{self._calls} calls of the CUDA runtime, {len(self._runtime.launches)} of them launches"
         hint = "Does the loop around this call ever end?"
-        raise Stop(
-            Finding("timeout", f"the code was stopped after {what}", file=mark(call.frames), hint=hint)
-        )
+        return Finding("timeout", f"the code was stopped after {what}", file=mark(frames), hint=hint)
 
     def _signal(self, call: Call) -> None:
         """Returns if the access may be tried again."""
@@ -211,27 +213,27 @@ class Session:
                 self._runtime.report(found)
         self._runtime.memory.protect(address, 1, OPEN)
 
-    def _tell_large_from_hung(self, stopped: KernelStopped) -> None:
-        """A program picks its own sizes. If its blocks kept ending, it is only too large to emulate."""
-        findings = self._runtime.findings
-        if not isinstance(self._job.call, FunctionCall) and self._runtime.hardware.was_progressing(
-            stopped.outcome
-        ):
-            for cause in [cause for cause, found in findings.items() if found.kind == "timeout"]:
-                found = findings.pop(cause)
-                self._runtime.report(
-                    unsupported("a program that works on so much data", found.file, found.line)
-                )
+    def _place_time_out(self, stopped: KernelStopped) -> None:
+        """The launch in which the budget ran out need not be to blame."""
+        runtime, is_function = self._runtime, isinstance(self._job.call, FunctionCall)
+        for found in [found for found in runtime.findings.values() if found.kind == "timeout"]:
+            del runtime.findings[found.cause]
+            if is_function and runtime.hardware.spent_more_before(stopped.outcome):
+                found = self._endless_calls(stopped.site)
+            elif not is_function and runtime.hardware.was_progressing(stopped.outcome):
+                # A program picks its own sizes, and may be only too large to emulate.
+                found = unsupported(LONG_RUN, found.file, found.line)
+            runtime.report(found)
 
     def _findings(self, outputs: dict[str, Values] | None) -> list[Finding]:
         """A copy that failed or fell short is an error once its harm shows."""
         runtime = self._runtime
         findings = [*runtime.findings.values(), *runtime.provenance.short_copies()]
-        harmful = {"results"} if self._unjudged else set()
+        harmful = {"results", "either"} if self._unjudged else set()
         if any(found.kind == "uninitialized-read" for found in findings):
-            harmful |= {"inputs"}
+            harmful |= {"inputs", "either"}
         if any(_holds_poison(values) for values in (outputs or {}).values()):
-            harmful |= {"results", "short"}
+            harmful |= {"results", "either", "short"}
         raised = (
             replace(it, severity="error") if it.kind == "api-error" and it.topic in harmful else it
             for it in findings

@@ -218,7 +218,8 @@ def _check_direction(runtime: Runtime, to: Rows, source: Rows, kind: int) -> Non
         what = "a null pointer" if side.address < NULL_BYTES else f"{side.place} memory{name}"
         why = f"the direction is cudaMemcpy{KINDS[kind]}, but the {role} is {what}"
         if side.place == "host":
-            topic = "results" if (to.place, source.place) == ("host", "device") else _loses(kind)
+            # Either the pointers or the direction may be what was meant.
+            topic = "either" if {to.place, source.place} == {"host", "device"} else _loses(kind)
             raise Failed(why, hint=hint, topic=topic)
         message = f"in {runtime.call.name}, {why}; CUDA does not define such a copy, though it works today"
         runtime.report(Finding("api-error", message, "warning", runtime.here, hint=hint, topic="direction"))

@@ -117,8 +117,10 @@ class Hardware:
 
     def was_progressing(self, last: Outcome) -> bool:
         """Whether the budget went on work that ended, and not on one block that never would."""
-        earlier = self._job.instructions - self._device.instructions - last.instructions
-        return last.blocks_finished >= PROGRESS_BLOCKS or earlier > last.instructions
+        return last.blocks_finished >= PROGRESS_BLOCKS or self.spent_more_before(last)
+
+    def spent_more_before(self, last: Outcome) -> bool:
+        return self._job.instructions - self._device.instructions > 2 * last.instructions
 
     def repeat(self, ptx: Sequence[str]) -> Execution:
         """Up to the last launch that had something to confirm."""

@@ -33,8 +33,8 @@ REGISTERS = 32
 class KernelStopped(Exception):
     """On a GPU the context would be lost, so the program has nothing more to show."""
 
-    def __init__(self, outcome: Outcome) -> None:
-        self.outcome = outcome
+    def __init__(self, outcome: Outcome, site: Frames) -> None:
+        self.outcome, self.site = outcome, site
 
 
 @api("__cudaRegisterFatBinary")
@@ -135,7 +135,7 @@ def launch(runtime: Runtime, stub: Pointer, arguments: Pointer) -> None:
             found = _blame_host_pointer(runtime, found, name, parameters, site)
         runtime.report(found)
     if not outcome.finished:
-        raise KernelStopped(outcome)
+        raise KernelStopped(outcome, site)
     work = runtime.order.add(stream, site, name)
     work.width = 8 if outcome.record and outcome.record.totals.double_flops else 4
     for region, earlier in zip(visible, before, strict=True):

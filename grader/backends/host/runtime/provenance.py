@@ -33,10 +33,11 @@ class Provenance:
         self._memory.identify(region, array)
         self._copied[array.name, inwards] += size
         if size == np.prod(array.shape):
-            needed = f"the {size} elements of {array.name} take {size_of(array)}"
-            message = f"{call.name} copies {size} bytes, but {needed}"
+            needed = f"{array.name} takes {size_of(array)} bytes"
+            message = f"{call.name} is given the number of elements, {size}, as its size, but {needed}"
+            topic = "inputs" if inwards and array.role == "input" else "short"
             found = Finding("api-error", message, "warning", mark(call.frames), hint="Sizes are in bytes.")
-            self._suspects[array.name, inwards] = size_of(array), replace(found, topic="short")
+            self._suspects[array.name, inwards] = size_of(array), replace(found, topic=topic)
 
     def short_copies(self) -> list[Finding]:
         """Copies whose size was a count of elements, and which no other copy made up for."""
