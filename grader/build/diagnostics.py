@@ -21,6 +21,8 @@ _ABOUT_THE_GRADERS_UNIT = re.compile(
     r'^In file included from /\S+:\d+:\n| in the compilation of "[^"\n]*"', re.M
 )
 _REDEFINED = re.compile(r"""^([^\s:][^:\n]*):(\d+):(?:\d+:)? warning: ["'](\w+)["'] redefined""", re.M)
+_UNSET_VALUE = re.compile(r"^([^\s(][^(\n]*)\((\d+)\): warning #(?:549|940)-D: (.+)", re.M)
+"""A variable that is used before it is set, and a missing return. The optimiser leaves no trace of either."""
 
 
 def compile_error(output: str, student_files: Collection[str]) -> Finding:
@@ -36,6 +38,14 @@ def compile_error(output: str, student_files: Collection[str]) -> Finding:
     if file not in student_files:
         return Finding("compile-error", f"in {file.rpartition('/')[2]}: {message}", detail=detail)
     return Finding("compile-error", message, file=file, line=int(first["line"]), detail=detail)
+
+
+def unset_values(output: str, student_files: Collection[str]) -> list[Finding]:
+    return [
+        Finding("uninitialized-read", f"nvcc warns: {text[:300]}", "warning", file, int(line), topic="nvcc")
+        for file, line, text in dict.fromkeys(_UNSET_VALUE.findall(output))
+        if file in student_files
+    ]
 
 
 def overridden_defines(

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grader.build import libraries
-from grader.build.diagnostics import overridden_defines
+from grader.build.diagnostics import overridden_defines, unset_values
 from grader.build.records import Recipe
 from grader.build.toolchain import PROVIDED
 from grader.build.workshop import Product, Step, Workshop
@@ -71,7 +71,7 @@ class Compilation:
         return libraries.unsupported(feature, failure.file, failure.line) if feature else failure
 
     def warnings(self) -> list[Finding]:
-        """Where the code keeps a value of its own for one of the grader's macros."""
+        """Where the code keeps a value of its own for one of the grader's macros, or uses an unset one."""
         output, sources = self.product().output, self._asked.sources
         dropped = [name for name in self._asked.defines if name not in self._used.defines]
         declared = (
@@ -79,7 +79,8 @@ class Compilation:
             for name in dropped
             for file, line in _declarations(name, sources)
         )
-        return overridden_defines("\n".join([output, *declared]), self._asked.defines, sources)
+        overridden = overridden_defines("\n".join([output, *declared]), self._asked.defines, sources)
+        return overridden + unset_values(output, sources)
 
     def _remedies(self, product: Product) -> Iterator[Recipe]:
         assert product.failure

@@ -134,7 +134,7 @@ def _wrong(name: str, expected: Values, actual: Values, index: int, count: int) 
     )
     if expected.size > 1:
         message += f"; {count:,} of {expected.size:,} elements {'is' if count == 1 else 'are'} wrong"
-    hint = "NaN is what unset memory, and memory outside an array, holds here." if got != got else ""
+    hint = "Here an unset variable or element, or a read outside an array, gives NaN." if got != got else ""
     return Finding("wrong-output", message, hint=hint, topic=name)
 
 

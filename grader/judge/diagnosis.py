@@ -203,7 +203,7 @@ def _square(failure: Failure) -> Diagnosis | None:
             return Diagnosis(
                 "square",
                 f"It is right only for square shapes: all {len(squares)} cases with {' = '.join(equal)} "
-                f"give the right values, and {len(failed)} of the {len(others)} others do not.",
+                f"give the right values, and {len(failed)} of the {len(others)} others give wrong ones.",
                 f"Where might {_listed(equal)} be mixed up: in a row's length, a bound, or x and y?",
             )
     return None

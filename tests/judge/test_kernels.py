@@ -61,6 +61,18 @@ def test_compile_errors_keep_file_and_line(doubling, backend):
     assert "nothing" in found.message and "grader-unit" not in found.detail
 
 
+@pytest.mark.parametrize(
+    ("before", "body", "line", "said"),
+    [
+        ("__device__ float two(float v) { v *= 2; }\n", "if (i < n) y[i] = two(x[i]);", 1, "missing return"),
+        ("", "float s; if (i < n) y[i] = s + 2 * x[i];", 3, "before its value is set"),
+    ],
+)
+def test_nvccs_warning_of_an_unset_value_is_passed_on(doubling, before, body, line, said):
+    (found,) = (it for it in grade(doubling, twice(body, before)).findings if it.kind == "uninitialized-read")
+    assert (found.severity, found.line) == ("warning", line) and said in found.message
+
+
 def test_too_much_shared_memory_does_not_compile(doubling):
     body = "__shared__ float s[20000]; s[i] = x[0]; __syncthreads(); y[0] = s[n];"
     (found,) = grade(doubling, twice(body)).findings
