@@ -51,7 +51,7 @@ class Grading(Struct, frozen=True):
             notes += [found.message for found in measured.findings if found.kind == "missing-file"]
             result = self._marked(student, measured, marks)
             status: Status = "incomplete" if result.unchecked_points else "graded"
-            awaited = list(_awaited(student, result))
+            awaited = list(_awaited(student, result)) if result.unchecked_points else []
         else:
             why, status = (FAILED, "error") if measured else (ABSENT, "absent")
             notes.append(f"The grader failed: {measured.message}" if measured else why)

@@ -170,14 +170,14 @@ def apply_marks(result: Result, marks: Sequence[Mark], spec: Spec) -> Result:
     """Scores the result. A final total also settles whatever is still unchecked."""
     total = next((mark for mark in marks if mark.kind == "total" and mark.points is not None), None)
     groups = []
-    for group in score(result, spec).groups:
+    for group in result.groups:
         own = [mark for mark in marks if mark.kind == "rubric" and mark.item == group.name]
-        settled = group.score if total and group.unchecked_points else group.mark
-        points = next((mark.points for mark in own if mark.points is not None), settled)
+        points = next((mark.points for mark in own if mark.points is not None), group.mark)
         groups.append(replace(group, mark=points, comment=" ".join(it.comment for it in own if it.comment)))
     result = score(replace(result, groups=tuple(groups)), spec)
     changes = tuple(_adjustment(mark, result) for mark in marks if mark.kind != "rubric")
-    return score(replace(result, adjustments=changes), spec)
+    result = score(replace(result, adjustments=changes), spec)
+    return replace(result, unchecked_points=0.0) if total else result
 
 
 def _adjustment(mark: Mark, result: Result) -> Adjustment:

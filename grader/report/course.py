@@ -62,11 +62,13 @@ def summarize(
     if result is None:
         needs = needs or ["The grader failed."] * (status == "error")
         return Summary(student_id, name, status, needs=tuple(needs))
-    for group in wording.not_checked(result):
+    by_reason = defaultdict(list)
+    for group in wording.not_checked(result) if result.unchecked_points else ():
         if group.unchecked == "manual":
             needs.append(f"To mark: {group.name}")
         elif group.unchecked_points:
-            needs.append(f"Not checked: {group.name}. {wording.why_unchecked(group)}")
+            by_reason[wording.why_unchecked(group)].append(group.name)
+    needs += [f"Not checked: {', '.join(names)}. {why}" for why, names in by_reason.items()]
     return Summary(
         student_id,
         name,
@@ -141,9 +143,11 @@ def render_index(title: str, summaries: Sequence[Summary], notices: Sequence[str
     )
 
 
-def _link(summary: Summary) -> Markup:
+def _link(summary: Summary, named: bool = False) -> Markup:
+    """An absent student has no report, and may have only a number for an id."""
     if summary.score is None:
-        return escape(wording.visible(summary.id))
+        name = f" ({summary.name})" if named and summary.name not in ("", summary.id) else ""
+        return escape(wording.visible(summary.id + name))
     return Markup('<a href="students/{}/report.html">{}</a>').format(
         quote(summary.id, safe="", errors="surrogateescape"), wording.visible(summary.id)
     )

@@ -9,7 +9,7 @@ from grader.result.evidence import Diagnosis, Pattern
 from grader.result.model import Cause, GroupResult, Result, Unchecked
 
 KINDS: dict[Kind, str] = {
-    "missing-file": "Missing file",
+    "missing-file": "Missing or unusable file",
     "compile-error": "Does not compile",
     "wrong-signature": "Wrong name or parameters",
     "wrong-output": "Wrong values",
@@ -18,10 +18,10 @@ KINDS: dict[Kind, str] = {
     "out-of-bounds": "Access out of bounds",
     "misaligned": "Misaligned access",
     "race": "Race",
-    "uninitialized-read": "Read of unset memory",
+    "uninitialized-read": "Use of an unset value",
     "barrier-divergence": "Barrier not reached by all threads",
     "launch-error": "Invalid launch",
-    "api-error": "CUDA call failed",
+    "api-error": "Faulty CUDA call",
     "leak": "Memory not freed",
     "timeout": "Does not finish",
     "crash": "Crash",

@@ -118,6 +118,15 @@ def test_gpu_groups_stay_open_unless_left_out(grades):
     assert (ann.status, ann.max_score, ann.unchecked_points) == ("incomplete", 100, 50)
 
 
+def test_a_total_gives_no_mark_to_the_groups_that_it_settles(grades):
+    ann = grades(f"{HEADER}{ANN},total,42,")[ANN]
+    assert [(it.state, it.unchecked_points) for it in ann.summary.groups] == [
+        ("partial", 0),
+        ("unchecked", 10),
+    ]
+    assert (ann.result.unchecked_points, ann.awaited, ann.summary.needs) == (0, [], ())
+
+
 def test_a_fault_is_no_zero_but_a_total_settles_it(grades):
     everyone = grades(f"{HEADER}{ANN},total,30,\n{BO},why,5,", Fault("broken"), absent_zero=True)
     assert [(it.summary.status, it.summary.score) for it in everyone.values()] == [
