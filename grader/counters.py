@@ -83,8 +83,8 @@ class HostCounts(Struct, frozen=True):
     bytes_to_device: int = 0
     bytes_to_host: int = 0
     synchronizations: int = 0
-    timed_events: int = 0
-    """Successful calls of cudaEventElapsedTime."""
+    timed_launches: int = 0
+    """Launches between two events whose elapsed time was asked for."""
     managed_bytes: int = 0
     unfinished_launches: int = 0
     """Launches that nothing had waited for when the student's function returned."""

@@ -65,3 +65,37 @@ def test_a_mistake_in_the_wrapper_comes_before_what_it_does_to_the_kernel(old, n
     with Judge(load_assignment("reduce"), options) as judge:
         first = judge.grade(Submission(files={"reduce.cu": source.encode()})).findings[0]
     assert (first.kind, first.severity) == (kind, "error") and at in source.splitlines()[first.line - 1]
+
+
+def grade_changed(name, example, changes, **options):
+    files = {path.name: path.read_text() for path in (ROOT / "submissions" / name / example).iterdir()}
+    for file, old, new in changes:
+        assert old in files[file]
+        files[file] = files[file].replace(old, new)
+    with Judge(load_assignment(name), Options(backend="emulator", explain=False, **options)) as judge:
+        return judge.grade(Submission(files={file: text.encode() for file, text in files.items()}))
+
+
+@pytest.mark.parametrize(("ratio", "score"), [("2", 100), ("49/32", 100), ("3", 90)])
+def test_an_answer_may_count_the_sources_accesses_or_the_optimised_ones(ratio, score):
+    element = "P.elements[row * P.width + col]"
+    answers = (ROOT / "submissions/matmul-simple/plain/answers.yaml").read_text()
+    changes = [
+        ("matrixmul_kernel.cu", f"{element} = sum;", ""),
+        ("matrixmul_kernel.cu", "float sum = 0.0f;", ""),
+        ("matrixmul_kernel.cu", "sum +=", f"{element} +="),
+        (
+            "matrixmul.cu",
+            "    MatrixMulKernel<<<",
+            "    cudaMemset(Pd.elements, 0, 1024);\n    MatrixMulKernel<<<",
+        ),
+        ("answers.yaml", answers, f"loads: 16\nratio: {ratio}"),
+    ]
+    assert grade_changed("matmul-simple", "plain", changes).score == score
+
+
+def test_events_must_enclose_the_launch():
+    call = "    matmul(A, B, C, n, block_dim);\n"
+    changes = [("task2.cu", f"    cudaEventRecord(start);\n{call}", f"{call}    cudaEventRecord(start);\n")]
+    result = grade_changed("matmul-dynamic", "tiled", changes, only="task2 n=32 block_dim=8")
+    assert [found.message for found in result.findings] == ["the launch was not timed with CUDA events"]

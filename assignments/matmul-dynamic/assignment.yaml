@@ -90,8 +90,8 @@ groups:
     params: {block_dim: [8, 16]}
     shapes: [{n: 32}]
     require:
-      - that: timed_events > 0
-        message: the time was not measured with CUDA events
+      - that: timed_launches > 0
+        message: the launch was not timed with CUDA events
         hint: Record an event before and after matmul, wait for the second, and call cudaEventElapsedTime.
   - name: Large n on the GPU
     points: 10

@@ -78,8 +78,11 @@ groups:
     shapes: [{rows: 176, inner: 176, cols: 176}] # Large enough that padding the matrices adds little.
     require:
       - *on_device
-      # Twice what square tiles as wide as the block need, which leaves room for oblong ones.
-      - that: global_loads * max(sqrt(block_threads), 4) <= 4 * rows * inner * cols and shared_loads >= global_loads
+      # Twice what square tiles as wide as the block need, which leaves room for oblong ones. A wrapper that times its
+      # kernel may make the product several times.
+      - that: >-
+          global_loads * max(sqrt(block_threads), 4) <= max(4 * rows * inner * cols, min(4 * rows * inner * cols * launches, 2 * flops))
+          and shared_loads >= global_loads
         message: >-
           the kernel made {global_loads} global and {shared_loads} shared loads; with tiles of {BLOCK_SIZE} in shared
           memory, {2 * rows * inner * cols / BLOCK_SIZE} global loads are enough
@@ -103,6 +106,7 @@ groups:
       - {rows: 16, inner: 16, cols: 31}
       - {rows: 5, inner: 147, cols: 37}
       - {rows: 251, inner: 3, cols: 253}
+      - {rows: 3, inner: 1031, cols: 2}
       - random
     random_cases: 2
     require: [*on_device]

@@ -38,10 +38,15 @@ groups:
     points: 20
     shapes: [{n: 1024}]
     require:
-      - that: loads_per_element_per_block(b) <= 1 and shared_loads >= n and constant_loads < n
+      # nvcc may forward a shared store to its load, so stores count too.
+      - that: loads_per_element_per_block(b) <= 1 and shared_loads + shared_stores >= n and constant_loads < n
         message: >-
           b is not read from shared memory: a block loaded one of its elements from global memory
           {loads_per_element_per_block(b)} times, and the kernel made {shared_loads} shared loads
+        hint: Let the threads of a block copy b into shared memory together, and use only that copy afterwards.
+      # b cannot be told apart once the host has packed it into one buffer with A.
+      - that: loads(b) > 0 or global_loads < 1.5 * n * n
+        message: "b is not read from shared memory: the kernel made {global_loads} global loads, and A has only {n * n} elements"
         hint: Let the threads of a block copy b into shared memory together, and use only that copy afterwards.
 questions:
   - name: time
@@ -57,7 +62,7 @@ questions:
       bytes_copied: max(bytes_to_device + bytes_to_host, managed_bytes)
       copy_ms: bytes_copied / 16e9 * 1000
       copy_ms_with_binary_gigabytes: bytes_copied / (16 * 2 ** 30) * 1000
-      global_accesses_per_thread: global_loads_per_thread + global_stores_per_thread
-      shared_accesses_per_thread: shared_loads_per_thread + shared_stores_per_thread
+      global_accesses_per_thread: global_loads_per_thread + global_stores_per_thread + global_atomics / threads
+      shared_accesses_per_thread: shared_loads_per_thread + shared_stores_per_thread + shared_atomics / threads
       kernel_ms: (100 * global_accesses_per_thread + 10 * shared_accesses_per_thread) / 1e9 * 1000
     answer: [copy_ms + kernel_ms, copy_ms_with_binary_gigabytes + kernel_ms]

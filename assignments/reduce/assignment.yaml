@@ -74,17 +74,17 @@ groups:
       - that: divergent_branches <= 2 * (blocks + launches) * (log2(threads_per_block) + 2)
         message: warps diverged {divergent_branches} times in {blocks} blocks, more than once in each step
         hint: Which threads work in a step? Are they next to each other?
-      - that: shared_loads_per_thread <= threads_per_block / 4 and shared_atomics + global_atomics <= warps
+      - that: shared_loads_per_thread <= 3 * log2(threads_per_block) + 4 and shared_atomics + global_atomics <= warps
         message: >-
           the sum is not made as a tree: one thread made {shared_loads_per_thread} shared loads, and there were
           {shared_atomics + global_atomics} atomic operations
         hint: Each step should halve the number of values that are left.
     also:
-      # Three passes, whether a thread loads one element or two. Any one of the alternatives shows that the device
+      # Up to three passes, whether a thread loads one element or two. Any one of the alternatives shows that the device
       # finished the sum: in one block, by atomics, in all three passes, or with only one value copied back.
       - part: reduce
         params: {threads_per_block: 32}
-        shapes: [{N: [100, 5000]}]
+        shapes: [{N: [31, 65, 100, 5000]}]
         require:
           - that: >-
               global_loads >= N and (last_launch_blocks == 1 or global_atomics > 0

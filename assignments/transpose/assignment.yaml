@@ -15,7 +15,8 @@ solution: ../../submissions/transpose/padded-tile/transpose.cu
 examples: ../../submissions/transpose
 groups:
   - {name: Multiples of 32, points: 35, shapes: aligned}
-  - {name: Any shape, points: 25, shapes: [ragged, edge, random], credit: all}
+  # The last one outgrows a 16-bit index.
+  - {name: Any shape, points: 25, shapes: [ragged, edge, random, {rows: 257, cols: 259}], credit: all}
   - name: Coalescing
     points: 25
     credit: all

@@ -1,5 +1,6 @@
 """Takes one submission through the whole rubric."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -7,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader import cache
+from grader.backends.records import Execution
 from grader.cases.plan import Case, case_at
 from grader.findings import Finding
 from grader.intake import Submission
@@ -160,25 +162,40 @@ class Marking:
         if question.answer is None or answers.ambiguous:
             why: Unchecked = "manual" if question.answer is None else "ambiguous"
             return Entry(question.name, Outcome("unchecked", unchecked=why), []), answers.answer(question)
-        counters, measured = {}, Outcome("passed")
         if is_measured(question):
             case = case_at(self._judge.assignment, question.part, question.at, self._options.seed)
             measured = self._trial.run(case, profile=True)
             if measured.verdict == "unchecked":
                 return Entry(question.name, _lean(measured), []), answers.answer(question)
-            counters = self._trial.counters(case, measured.execution)
-        try:
-            working, right = work_out(question, counters) if measured.verdict != "failed" else ({}, [])
-        except ExpressionError:
-            if not counters:
-                raise
-            working, right = {}, []
-        unmeasurable = f"the answer to `{question.name}` is measured from the code, which must work first"
-        found = answers.check(question, right) if right else answers.wrong(question, unmeasurable)
+            working, found = self._check_measured(answers, question, case, measured)
+        else:
+            working, right = work_out(question, {})
+            found = answers.check(question, right)
         keys = self._causes.add((found,), None, None) if found else []
-        return Entry(question.name, Outcome("failed" if found else "passed"), keys), answers.answer(
-            question, working
-        )
+        outcome = Outcome("failed" if found else "passed")
+        return Entry(question.name, outcome, keys), answers.answer(question, working)
+
+    def _check_measured(
+        self, answers: Answers, question: Question, case: Case, measured: Outcome
+    ) -> tuple[dict[str, float], Finding | None]:
+        """A student counts what the source says, and the optimiser may have removed some of that."""
+
+        def check(execution: Execution | None) -> tuple[dict[str, float], Finding | None]:
+            if execution:
+                with suppress(ExpressionError):
+                    working, right = work_out(question, self._trial.counters(case, execution))
+                    return working, answers.check(question, right)
+            why = f"the answer to `{question.name}` is measured from the code, which must work first"
+            return {}, answers.wrong(question, why)
+
+        if measured.verdict == "failed":
+            return check(None)
+        working, found = check(measured.execution)
+        if found and answers.answer(question).given:
+            as_written = check(self._trial.unoptimised(case))
+            if as_written[1] is None:
+                return as_written
+        return working, found
 
     def _profiles(self) -> list[Profile]:
         """For each part, its largest case among those that went best with the part's own settings."""

@@ -232,4 +232,4 @@ def _too_few_digits(item: Wanted, printed: Values, where: str) -> Comparison | N
         f"{where} gives {item.name} with {digits} digits. It is right that far, but that is too few to check"
     )
     hint = "Print every digit that the type holds: %.9g for a float, %.17g for a double."
-    return Comparison((Finding("output-format", message, hint=hint, topic="digits"),))
+    return Comparison((Finding("output-format", message, hint=hint, topic=f"digits in {where}"),))

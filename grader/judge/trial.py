@@ -87,6 +87,12 @@ class Trial:
         seconds = self._budget.seconds(evaluate(part.seconds, case.values), sample)
         return Job(runnable.build, call, self._budget.instructions(sample) * slowdown, seconds)
 
+    def unoptimised(self, case: Case) -> Execution | None:
+        """A profile of the -G build, which makes every access that the source does."""
+        job = replace(self.job(case, self.samples.get(case), debug=True), profile=True)
+        execution = Execution(False) if errors(job.build.findings) else self.machine.run(job, on_gpu=False)
+        return execution if execution.finished else None
+
     def counters(self, case: Case, execution: Execution) -> dict[str, Any]:
         names = (array.name for array in arrays(self.assignment.parts[case.part]))
         return {**metrics.namespace(execution.launches, execution.host, names), **case.values}

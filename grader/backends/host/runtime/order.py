@@ -24,6 +24,7 @@ class Event(Struct):
     is_timed: bool
     clock: Clock | None = None
     milliseconds: float = 0.0
+    launches_before: int = 0
 
 
 class Work(Struct):

@@ -69,6 +69,7 @@ def record_event(runtime: Runtime, handle: Handle, stream: Handle) -> None:
     event = _event(runtime, handle)
     runtime.milliseconds += EVENT_MILLISECONDS
     event.clock, event.milliseconds = dict(runtime.order.reach(runtime.stream(stream))), runtime.milliseconds
+    event.launches_before = len(runtime.launches)
 
 
 @api("cudaEventSynchronize", "cudaEventQuery")
@@ -88,7 +89,7 @@ def elapsed_time(runtime: Runtime, out: Pointer, first: Handle, second: Handle) 
             hint = "Recording an event does not wait for it. What would?"
             raise Failed("nothing has waited for the work before the event", Status.cudaErrorNotReady, hint)
     runtime.store(out, "f", stop.milliseconds - start.milliseconds)
-    runtime.count(timed_events=1)
+    runtime.count(timed_launches=max(stop.launches_before - start.launches_before, 0))
 
 
 def _event(runtime: Runtime, handle: Handle) -> Event:
