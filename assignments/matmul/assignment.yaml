@@ -17,8 +17,11 @@ solution: ../../submissions/matmul/tiled/matmul.cu
 examples: ../../submissions/matmul
 groups:
   - {name: Multiples of 16, points: 60, shapes: aligned}
-  # The long one outgrows a fixed buffer or a 16-bit index.
-  - {name: Any shape, points: 30, shapes: [ragged, edge, random, {M: 16, N: 2, K: 4111}], credit: all}
+  - name: Any shape
+    points: 30
+    credit: all
+    # The last two outgrow a fixed buffer or a 16-bit index.
+    shapes: [ragged, edge, random, {M: 16, N: 2, K: 4111}, {M: 257, N: 259, K: 2}]
   - {name: Other block sizes, points: 10, shapes: ragged, defines: {BLOCK_SIZE: [8, 32]}, credit: all}
 sweeps:
   - title: Time against size
