@@ -16,6 +16,7 @@ from grader.findings import Finding
 
 Values = NDArray[Any]
 
+MOST_PRINTED = 1 << 20
 POISON_BYTE = 0xFF
 """Fills unset memory. As any float type it is a NaN that arithmetic carries along."""
 FLUSH_BYTES = 256 << 20
@@ -90,6 +91,8 @@ class Job(Struct, frozen=True):
     """Also count loads per element, which costs time and memory."""
     timed: bool = False
     """On a GPU: empty the L2 cache first, and measure the call."""
+    most_printed: int = MOST_PRINTED
+    """Bytes of printf in one emulated launch."""
 
     @property
     def is_kernel(self) -> bool:

@@ -1,6 +1,6 @@
-"""How long a case may run."""
+"""How long a case may run, and how much it may print."""
 
-from grader.backends.records import Execution
+from grader.backends.records import MOST_PRINTED, Execution
 from grader.judge.samples import Sample
 
 LEAST_INSTRUCTIONS = 5_000_000
@@ -11,13 +11,14 @@ BYTES_PER_SECOND = 8 << 20
 """Slow enough for a program that reads and prints its data as text."""
 HANGS_AT_FULL_BUDGET = 2
 SHORTENED = 10
+PRINTED_AFTER_FLOODS = 16 << 10
 
 
 class Budget:
     """One submission's. Once it has hung twice it gets a tenth, or several times what its good cases took."""
 
     def __init__(self) -> None:
-        self._hangs = 0
+        self._hangs = self._floods = 0
         self._greatest_share = 0.0
 
     def instructions(self, sample: Sample) -> int:
@@ -26,12 +27,18 @@ class Budget:
     def seconds(self, stated: float, sample: Sample) -> float:
         return stated * self._share() + sample.bytes / BYTES_PER_SECOND
 
+    def printed(self) -> int:
+        """Less for code that floods and has never finished, since each flood takes a second."""
+        is_endless = self._floods >= HANGS_AT_FULL_BUDGET and not self._greatest_share
+        return PRINTED_AFTER_FLOODS if is_endless else MOST_PRINTED
+
     def _share(self) -> float:
         if self._hangs < HANGS_AT_FULL_BUDGET:
             return 1.0
         return min(max(1 / SHORTENED, 4 * self._greatest_share), 1.0)
 
     def record(self, sample: Sample, execution: Execution) -> None:
+        self._floods += any((found.kind, found.topic) == ("limit", "printf") for found in execution.findings)
         if any(found.kind == "timeout" for found in execution.findings):
             self._hangs += 1
         elif execution.finished:

@@ -85,7 +85,8 @@ class Trial:
         )
         slowdown = DEBUG_SLOWDOWN if debug else 1
         seconds = self._budget.seconds(evaluate(part.seconds, case.values), sample)
-        return Job(runnable.build, call, self._budget.instructions(sample) * slowdown, seconds)
+        instructions = self._budget.instructions(sample) * slowdown
+        return Job(runnable.build, call, instructions, seconds, most_printed=self._budget.printed())
 
     def unoptimised(self, case: Case) -> Execution | None:
         """A profile of the -G build, which makes every access that the source does."""

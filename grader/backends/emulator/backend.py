@@ -66,7 +66,7 @@ def emulate(job: Job, program: Program) -> Execution:
     call = job.call
     assert isinstance(call, KernelCall)
     arrays = arrays_of(call.arguments)
-    with Device(lucky=job.lucky, profile=job.profile, instructions=job.instructions) as device:
+    with Device.for_job(job) as device:
         placed: dict[str, Allocation] = {}
         for array in arrays:
             if (allocation := _place(device, program, array)) is None:

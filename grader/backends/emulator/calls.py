@@ -14,7 +14,6 @@ from grader.backends.emulator.native import LANES, Longs, Words, invoke, lanes
 from grader.backends.emulator.runtime.library import library
 from grader.backends.emulator.runtime.state import Region, Warp
 
-MOST_PRINTED = 1 << 20
 HEAP_BYTES = 256 << 20
 _LONGEST_TEXT = 1 << 12
 _CONVERSION = re.compile(
@@ -24,9 +23,9 @@ _snprintf = ctypes.CDLL(None).snprintf
 
 
 class LibraryCalls:
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, most_printed: int) -> None:
         self.printed = bytearray()
-        self._scene = scene
+        self._scene, self._most_printed = scene, most_printed
         self._buffer = ctypes.create_string_buffer(3 * _LONGEST_TEXT)
         self._regions: dict[int, tuple[int, int, int, int]] = {}
         self._freed: list[Allocation] = []
@@ -69,9 +68,9 @@ class LibraryCalls:
         self.printed += pieces[0]
         for flags, length, letter, literal in zip(*[iter(pieces[1:])] * 4, strict=True):
             self.printed += self._convert(warp, lane, flags, length or b"", letter, arguments) + literal
-        if len(self.printed) > MOST_PRINTED:
-            del self.printed[MOST_PRINTED:]
-            message = f"printf wrote more than {MOST_PRINTED >> 20} MiB in one launch"
+        if len(self.printed) > self._most_printed:
+            del self.printed[self._most_printed :]
+            message = f"printf wrote more than {self._most_printed >> 10:,} KiB in one launch"
             self._scene.stop(
                 "limit", place, message, "Is a printf that was meant for debugging still there?", "printf"
             )

@@ -9,6 +9,7 @@ from grader.backends.emulator import addresses, limits
 from grader.backends.emulator.allocations import GlobalMemory
 from grader.backends.emulator.launch import Outcome, Settings, carry_out
 from grader.backends.emulator.program import Program
+from grader.backends.records import MOST_PRINTED, Job
 from grader.counters import Dim3
 from grader.findings import Finding
 
@@ -18,9 +19,20 @@ BUDGET = 200_000_000
 class Device(GlobalMemory):
     """`instructions` is what is left of the budget, which all launches share."""
 
-    def __init__(self, lucky: bool = False, profile: bool = False, instructions: int = BUDGET) -> None:
+    def __init__(
+        self,
+        lucky: bool = False,
+        profile: bool = False,
+        instructions: int = BUDGET,
+        most_printed: int = MOST_PRINTED,
+    ) -> None:
         super().__init__()
         self.lucky, self.profile, self.instructions = lucky, profile, instructions
+        self._most_printed = most_printed
+
+    @classmethod
+    def for_job(cls, job: Job) -> Self:
+        return cls(job.lucky, job.profile, job.instructions, job.most_printed)
 
     def __enter__(self) -> Self:
         return self
@@ -59,7 +71,14 @@ class Device(GlobalMemory):
             return _not_run(Finding("unsupported", str(error), topic="limit"))
         parameters = parameters.ljust(kernel.layout.parameter_bytes, b"\0")
         settings = Settings(
-            grid, block, shared_bytes, parameters, self.lucky, self.profile, self.instructions
+            grid,
+            block,
+            shared_bytes,
+            parameters,
+            self.lucky,
+            self.profile,
+            self.instructions,
+            self._most_printed,
         )
         outcome = carry_out(self, program, kernel, settings)
         self.instructions -= outcome.instructions

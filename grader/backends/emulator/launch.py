@@ -44,6 +44,7 @@ class Settings(Struct, frozen=True):
     lucky: bool
     profile: bool
     instructions: int
+    most_printed: int
 
 
 class Outcome(Struct, frozen=True):
@@ -72,7 +73,7 @@ class _Run:
         self.launch = _new_launch(memory, kernel, settings)
         self.launch.counts = Longs(self.counts.ctypes.data)
         self.scene = scene = Scene(memory, program, kernel.layout, self.launch, settings.parameters)
-        self.calls = LibraryCalls(scene)
+        self.calls = LibraryCalls(scene, settings.most_printed)
         self.answers = 0
         self.chunks: list[Bytes] = []
         self.failure: BaseException | None = None

@@ -39,7 +39,7 @@ class Hardware:
 
     def __init__(self, ptx: Sequence[str], job: Job, keeps_journal: bool) -> None:
         self._ptx, self._job = ptx, job
-        self._device = Device(lucky=job.lucky, profile=job.profile, instructions=job.instructions)
+        self._device = Device.for_job(job)
         self._programs: dict[int, Program] = {}
         self._allocations: dict[int, Allocation] = {}
         self._shared: set[int] = set()
