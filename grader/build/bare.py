@@ -31,7 +31,8 @@ _STILL_THERE = re.compile(
     r"|__restrict(?:__)?|__CUDA_ARCH__|__CUDACC__|__syncthreads|threadIdx|blockIdx|blockDim|gridDim|warpSize|dim3|size_t"
     r"|(?:u?char|u?short|u?int|float)[1-4]|double[12]"
 )
-_NOT_CODE = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|//[^\n]*|/\*.*?\*/""", re.DOTALL)
+# What is left open counts to its end. Searching again from each later start would take quadratic time.
+_NOT_CODE = re.compile(r""""(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])'|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL)
 _INCLUDE_LINE = re.compile(r"#\s*include[^\n]*")
 _DEFINITION = re.compile(r"#\s*define\s+(\w+)")
 _WORD = re.compile(r"\b[A-Za-z_]\w*")

@@ -6,6 +6,8 @@ from collections.abc import Collection
 from grader.findings import Finding
 
 DETAIL_CHARACTERS = 6000
+MOST_WARNINGS = 8
+"""Every case carries its build's findings."""
 
 _ERRORS = (
     # nvcc's front end, then gcc.
@@ -45,7 +47,7 @@ def unset_values(output: str, student_files: Collection[str]) -> list[Finding]:
         Finding("uninitialized-read", f"nvcc warns: {text[:300]}", "warning", file, int(line), topic="nvcc")
         for file, line, text in dict.fromkeys(_UNSET_VALUE.findall(output))
         if file in student_files
-    ]
+    ][:MOST_WARNINGS]
 
 
 def overridden_defines(

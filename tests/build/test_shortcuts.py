@@ -88,3 +88,8 @@ def test_code_whose_meaning_the_headers_could_change_gets_them(text):
 def test_a_build_that_fails_without_headers_is_made_with_them():
     short = shortened(TOOLCHAIN, recipe("__global__ void k() {}\nvoid run() { k<<<1, 1>>>(); }"), "k", {})
     assert short.bare and build(short).findings == ()
+
+
+@pytest.mark.parametrize("opening", ["/* ", '\\"'])
+def test_a_large_file_of_unclosed_comments_or_strings_is_read_to_its_end(opening):
+    assert not shortened(TOOLCHAIN, recipe('int index;\n"\n' + opening * 1_000_000), "k", {}).bare
