@@ -23,7 +23,7 @@ from clusters import loopback_cluster, wait_for
 
 from grader.course.pools import usable_cores
 
-USUAL_STUDENTS, PYCUDA_STUDENTS = 1, 48
+USUAL_STUDENTS, PYCUDA_STUDENTS = 3, 48
 
 
 def start(assignment, folder, out, *options):
@@ -131,18 +131,20 @@ def _peak_megabytes(pid):
 def gpu(work, students=300):
     """Nobody misbehaves here, since a hang would cost the baselines whatever time limit they were given.
 
-    The timing sweep is left out, as the baselines have no such cases.
+    The comparison leaves out the timing sweep, as the baselines have no such cases.
     """
     import baselines
 
     kinds = classes.write_class(work / "class", classes.mixture(students))
     ours = students / timed("matmul", work / "class", work / "out", "--no-timings")
+    os.environ["GRADER_CACHE"] = str(work / "another cache")
+    with_sweep = students / timed("matmul", work / "class", work / "swept")
     result = json.loads(next(work.glob("out/students/*/result.json")).read_text())
     cases = baselines.export_cases(work / "cases")
     print(
         f"{result['run']['device']}, {usable_cores()} cores, {len(cases)} cases, {result['run']['backends']}"
     )
-    print(f"grader grade: {ours:.2f} students/s over {students}")
+    print(f"grader grade: {ours:.2f} students/s over {students}; with the sweep, {with_sweep:.2f}")
     right = [student for student, kind in kinds.items() if kind in classes.RIGHT]
     samples = {
         baselines.pycuda_script: list(kinds)[:PYCUDA_STUDENTS],

@@ -60,6 +60,18 @@ def modified_input(array: Array, after: Values, first_element: int = 0) -> Findi
     )
 
 
+def overrun(array: Array, index: int, act: str, file: str | None = None) -> Finding:
+    count = int(np.prod(array.shape))
+    extents = f" ({' x '.join(map(str, array.shape))})" if len(array.shape) > 1 else ""
+    return Finding(
+        "out-of-bounds",
+        f"{act} {array.name}[{index}], but {array.name} has {count} element{'s' * (count != 1)}{extents}",
+        file=file,
+        hint="The caller's array is exactly that large. Is a size rounded up, or taken from another array?",
+        topic=array.name,
+    )
+
+
 def missing_constant(array: Array) -> Finding:
     extents = "".join(f"[{extent}]" for extent in array.shape)
     message = f"there is no __constant__ variable named {array.name} with room for {array.name}{extents}"

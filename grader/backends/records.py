@@ -21,6 +21,8 @@ POISON_BYTE = 0xFF
 """Fills unset memory. As any float type it is a NaN that arithmetic carries along."""
 FLUSH_BYTES = 256 << 20
 """Writing this much displaces all that any GPU's L2 cache holds."""
+GUARD_BYTES = 64 << 10
+"""Of poison on each side of an array on a GPU, which does not notice a small overrun."""
 
 
 class Scalar(Struct, frozen=True, tag=True):
@@ -41,6 +43,10 @@ class Array(Struct, frozen=True, tag=True):
     """May be a read-only map of a large file. None means unset: the backend calls `poison`."""
     memory: Literal["host", "device", "managed", "constant"] = "device"
     """`constant` is no parameter: it is copied into the `__constant__` variable of this name."""
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * np.dtype(self.dtype).itemsize
 
 
 class Record(Struct, frozen=True, tag=True):
@@ -89,8 +95,8 @@ class Job(Struct, frozen=True):
     """Emulate with warps in step, invalid and unset reads giving zero, and invalid writes dropped."""
     profile: bool = False
     """Also count loads per element, which costs time and memory."""
-    timed: bool = False
-    """On a GPU: empty the L2 cache first, and measure the call."""
+    timed_calls: int = 0
+    """On a GPU: measure up to this many calls, and at least one, each with the L2 cache empty."""
     most_printed: int = MOST_PRINTED
     """Bytes of printf in one emulated launch."""
 
@@ -122,8 +128,8 @@ class Execution(Struct, frozen=True):
     launches: tuple[LaunchRecord, ...] = ()
     """Empty on a GPU, like `host`."""
     host: HostCounts = HostCounts()
-    milliseconds: float | None = None
-    """Of a timed job that finished."""
+    milliseconds: tuple[float, ...] = ()
+    """Of each timed call, if the job finished. The outputs are the last one's."""
 
 
 class Backend(Protocol):

@@ -15,6 +15,7 @@ from grader.course.jobs import Equipment, Fault, Setup
 from grader.errors import MachineError
 from grader.intake import Submission
 from grader.result.model import Result
+from grader.sandbox.linux import MACHINE_BYTES
 
 BYTES_PER_JOB = 1 << 30
 CONNECT_SECONDS = 15
@@ -42,8 +43,7 @@ def usable_cores() -> int:
     with suppress(OSError, ValueError):
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
         cores = min(cores, math.ceil(quota / period))
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return max(1, min(cores, memory // BYTES_PER_JOB))
+    return max(1, min(cores, MACHINE_BYTES // BYTES_PER_JOB))
 
 
 class Local:

@@ -1,5 +1,6 @@
-"""Times code on a GPU. Every timed call is an ordinary job, whose outputs are judged like any other's."""
+"""Times code on a GPU. A timed job's outputs are judged like any other's."""
 
+import math
 import statistics
 from collections.abc import Sequence
 
@@ -47,33 +48,32 @@ def rival(trial: Trial, part_name: str, path: str) -> Trial:
     return Trial(assignment, trial.machine, trial.samples, Code(own, trial.machine, Submission(files=files)))
 
 
-def time_once(trial: Trial, case: Case, seconds: float | None = None) -> float | Finding:
+def time_calls(
+    trial: Trial, case: Case, most: int = 1, seconds: float | None = None
+) -> tuple[float, ...] | Finding:
+    """The times of at least one call."""
     build = trial.code.runnable(case.part, case.defines).build
     if errors(build.findings) or not build.gpu_binary:
         return next(iter(errors(build.findings)), Finding("unsupported", "it could not be built for the GPU"))
     sample = trial.samples.get(case)
     job = trial.job(case, sample)
-    execution = trial.machine.run(replace(job, timed=True, seconds=seconds or job.seconds), on_gpu=True)
+    execution = trial.machine.run(replace(job, timed_calls=most, seconds=seconds or job.seconds), on_gpu=True)
     findings = [*execution.findings, *trial.compare(case, sample, execution).findings]
-    if errors(findings) or execution.milliseconds is None:
+    if errors(findings) or not execution.milliseconds:
         return (errors(findings) or findings)[0]
     return execution.milliseconds
 
 
 def measure(trial: Trial, case: Case, seconds: float) -> Measurement | Finding:
     """For a sweep. The first call warms up, and counts only when it is too slow or too large to repeat."""
-    size = trial.samples.get(case).bytes
+    calls = min(1 + REPEATS, math.ceil(REPEAT_FOR_BYTES / max(trial.samples.get(case).bytes, 1)))
     trial.code.runnable(case.part, case.defines)
     times: list[float] = []
     with trial.machine.turn(alone=True):
-        while (
-            len(times) <= REPEATS
-            and sum(times) < REPEAT_FOR_MILLISECONDS
-            and len(times) * size < REPEAT_FOR_BYTES
-        ):
-            if isinstance(time := time_once(trial, case, seconds), Finding):
-                return time
-            times.append(time)
+        while len(times) < calls and sum(times) < REPEAT_FOR_MILLISECONDS:
+            if isinstance(timed := time_calls(trial, case, calls - len(times), seconds), Finding):
+                return timed
+            times += timed
     return Measurement(tuple(times[1:] or times))
 
 
@@ -88,12 +88,12 @@ def race_baseline(trial: Trial, case: Case, speed: Speed, outcome: Outcome) -> O
     other: list[float] = []
     with trial.machine.turn(alone=True):
         for repeat in [case, *repeats]:
-            if isinstance(time := time_once(baseline, repeat), Finding):
-                raise UsageError(f"the baseline {speed.baseline} fails at {case.label}: {time.message}")
-            other.append(time)
-            if isinstance(time := time_once(trial, repeat), Finding):
-                return _not_timed(outcome, time)
-            own.append(time)
+            if isinstance(timed := time_calls(baseline, repeat), Finding):
+                raise UsageError(f"the baseline {speed.baseline} fails at {case.label}: {timed.message}")
+            other += timed
+            if isinstance(timed := time_calls(trial, repeat), Finding):
+                return _not_timed(outcome, timed)
+            own += timed
     ours, theirs = Measurement(tuple(own[1:])), Measurement(tuple(other[1:]))
     ratio = SpeedRatio(ours.median, theirs.median, ours.median / theirs.median, ours.spread)
     return replace(outcome, speed=ratio, speed_share=share_of(ratio.ratio, list(speed.bands.items())))

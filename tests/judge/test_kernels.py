@@ -50,6 +50,13 @@ def test_a_flood_of_printf_is_a_finding(doubling, backend):
     assert (errors_of(result), result.score) == (["limit"], 75)
 
 
+@pytest.mark.parametrize(("rounds", "verdict"), [(3, "passed"), (300, "unchecked")])
+def test_memory_that_a_kernel_has_freed_never_makes_malloc_fail(doubling, rounds, verdict):
+    use = "volatile float* p = (float*)malloc(1 << 20); *p = 2; y[0] = *p * x[0]; free((void*)p);"
+    result = grade(doubling, twice(f"if (n == 1 && !i) for (int k = 0; k < {rounds}; ++k) {{{use}}}{RIGHT}"))
+    assert verdicts(result) == [verdict, "passed", "passed", "passed"]
+
+
 def test_a_launch_that_hardware_refuses(doubling, backend):
     source = twice().replace("void twice", "void __launch_bounds__(32) twice")
     assert errors_of(grade(doubling, source, backend=backend)) == ["launch-error"]

@@ -54,6 +54,18 @@ def test_timed_outputs_are_verified(timed):
 
 
 @pytest.mark.gpu
+@pytest.mark.parametrize("before", ["", "__device__ int calls;\n"])
+def test_each_repeat_of_a_timed_call_starts_afresh(tmp_path, before):
+    args = [DOUBLING["args"][0], DOUBLING["args"][1] | {"role": "inout"}, DOUBLING["args"][2]]
+    adding = "if (i < n) y[i] += x[i];"
+    assignment = write_assignment(tmp_path, twice(adding), args=args, sweeps=[SWEEP])
+    counting = "if (i == 0 && calls++) y[0] = 0;" * bool(before)
+    result = grade(assignment, twice(adding + counting, before), backend="auto", timings=True)
+    points = result.timings[0].series[0].points
+    assert [point.note for point in points] == ["", ""] and any(point.spread for point in points)
+
+
+@pytest.mark.gpu
 def test_a_race_is_not_settled_by_a_large_case_that_happens_to_pass(tmp_path):
     large = {"name": "Large", "points": 10, "shapes": [{"n": 2**20}], "gpu_only": True}
     assignment = write_assignment(tmp_path, groups=[*DOUBLING["groups"], large])
@@ -91,6 +103,16 @@ def test_the_largest_sizes_are_opt_in():
 def test_a_mistake_in_a_sweep_names_the_fix(tmp_path):
     with pytest.raises(UsageError, match=r"sweeps\[0\].x: .* Did you mean `n`"):
         write_assignment(tmp_path, sweeps=[SWEEP | {"x": "N"}])
+
+
+def test_other_users_can_take_turns_whatever_the_umask(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    umask = os.umask(0o077)
+    try:
+        with Turns("0:1").take():
+            assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o444}
+    finally:
+        os.umask(umask)
 
 
 def test_a_timing_waits_until_it_has_the_gpu_alone(tmp_path, monkeypatch):

@@ -104,5 +104,5 @@ def _place(device: Device, program: Program, array: Array) -> Allocation | None:
 
 
 def _view(allocation: Allocation, array: Array) -> Values:
-    view: Values = allocation.bytes[: starting_values(array).nbytes].view(array.dtype).reshape(array.shape)
+    view: Values = allocation.bytes[: array.nbytes].view(array.dtype).reshape(array.shape)
     return view

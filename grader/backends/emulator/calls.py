@@ -30,7 +30,7 @@ class LibraryCalls:
         self._regions: dict[int, tuple[int, int, int, int]] = {}
         self._freed: list[Allocation] = []
         """The launch may still point to them."""
-        self._heap = 0
+        self._heap = self._freed_bytes = 0
 
     def answer(self, warp: Warp, place: int, mask: int, note: int) -> None:
         which, arguments, results = (Longs(note)[index] for index in range(3))
@@ -108,6 +108,8 @@ class LibraryCalls:
         if not 0 <= size <= HEAP_BYTES - self._heap:
             return 0
         try:
+            if self._heap + self._freed_bytes + size > HEAP_BYTES:
+                raise MemoryError(f"the emulator's malloc gives at most {HEAP_BYTES >> 20} MiB in a launch")
             allocation = self._scene.memory.allocate(size)
         except MemoryError as error:
             self._scene.stop("unsupported", place, str(error), topic="limit")
@@ -122,6 +124,8 @@ class LibraryCalls:
         if allocation and allocation.on_heap and allocation.address == address:
             self._scene.memory.free(allocation)
             self._freed.append(allocation)
+            self._heap -= allocation.size
+            self._freed_bytes += allocation.size
         elif address:
             message = (
                 f"{self._scene.who(warp, lane)} freed a pointer that malloc did not return, or freed it twice"

@@ -1,6 +1,5 @@
 """Sends kernel jobs to a warm GPU worker, and replaces it after a fault or a hang."""
 
-import os
 import re
 from functools import partial
 from pathlib import Path
@@ -15,6 +14,7 @@ from grader.backends.worker import Request, Worker
 from grader.errors import MachineError
 from grader.findings import Finding
 from grader.sandbox import Policy, Sandbox
+from grader.sandbox.linux import MACHINE_BYTES
 
 PRINTF_BYTES = 256 << 10
 """The driver drops what does not fit in its buffer, so a flood shows as only a little more than this."""
@@ -28,14 +28,14 @@ class GpuKernels:
 
     def __init__(self, sandbox: Sandbox, gpu: int) -> None:
         # The worker's memory holds only the instructor's arrays, so its limit is the machine's.
-        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        policy = Policy(seconds=None, memory_bytes=memory, gpu=True)
+        policy = Policy(seconds=None, memory_bytes=MACHINE_BYTES, gpu=True)
         self._worker = Worker(sandbox, policy, partial(start_session, gpu))
 
     def run(self, job: Job) -> Execution:
         assert job.build.gpu_binary
         stateless = not VARIABLE.search(Path(job.build.ptx[0]).read_bytes())
-        request = Request(job, Path(job.build.gpu_binary).read_bytes(), stateless)
+        calls = job.timed_calls if stateless else min(job.timed_calls, 1)  # Only a reload resets variables.
+        request = Request(replace(job, timed_calls=calls), Path(job.build.gpu_binary).read_bytes(), stateless)
         outcome = self._worker.ask(request, job.seconds)
         if isinstance(outcome, Execution):
             flooded = (FLOOD,) if len(self._worker.printed) > PRINTF_BYTES else ()

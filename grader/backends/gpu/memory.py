@@ -1,18 +1,17 @@
 """A job's arrays on the GPU, each between two guard zones."""
 
-import math
 from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 import pycuda.driver as cuda
+from msgspec.structs import replace
 
-from grader.backends.arguments import modified_input
-from grader.backends.records import POISON_BYTE, Array, Values, poison
+from grader.backends.arguments import modified_input, overrun
+from grader.backends.records import GUARD_BYTES, POISON_BYTE, Array, Values, poison
 from grader.backends.wire import raw
 from grader.findings import Finding
 
-GUARD_BYTES = 64 << 10
 PIECE_BYTES = 64 << 20
 ARENA_BYTES = 4 << 20
 ALIGNMENT = 512
@@ -81,20 +80,20 @@ class Arena:
         return np.array(self._image[address - self.address :][:size])
 
 
-def _size(array: Array) -> int:
-    return math.prod(array.shape) * np.dtype(array.dtype).itemsize
-
-
 def footprint(array: Array) -> int:
-    return 2 * GUARD_BYTES + -(-_size(array) // ALIGNMENT) * ALIGNMENT
+    return 2 * GUARD_BYTES + -(-array.nbytes // ALIGNMENT) * ALIGNMENT
 
 
 class GuardedArray:
-    """A GPU does not notice a small overrun, so poison on both sides shows writes and spoils reads."""
+    """The poison on both sides shows writes and spoils reads."""
 
     def __init__(self, array: Array, memory: Memory, offset: int = 0) -> None:
-        self.array, self._memory, self.size = array, memory, _size(array)
+        self.array, self._memory, self.size = array, memory, array.nbytes
         self.address = memory.address + offset + GUARD_BYTES
+        self.fill()
+
+    def fill(self) -> None:
+        array, memory = self.array, self._memory
         if array.start is None:
             piece = np.full(
                 min(self.size, PIECE_BYTES) // np.dtype(array.dtype).itemsize, poison(array.dtype)
@@ -111,13 +110,12 @@ class GuardedArray:
         return self._memory.read(self.address + offset, size) if size else np.empty(0, np.uint8)
 
     def overrun(self) -> Finding | None:
-        name, width = self.array.name, np.dtype(self.array.dtype).itemsize
+        width = np.dtype(self.array.dtype).itemsize
         for offset in (self.size, -GUARD_BYTES):
             touched = self._read(offset, GUARD_BYTES) != POISON_BYTE
             if touched.any():
-                index = (offset + int(touched.argmax())) // width
-                message = f"{name}[{index}] was written, but {name} has {self.size // width} elements"
-                return Finding("out-of-bounds", message, hint="Does each thread check its index?", topic=name)
+                found = overrun(self.array, (offset + int(touched.argmax())) // width, "the kernel wrote")
+                return replace(found, hint="Does each thread check its index?")
         return None
 
     def modification(self) -> Finding | None:

@@ -36,6 +36,8 @@ class Turns:
         # Linux refuses O_CREAT on another user's file in a shared folder.
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | (0 if path.exists() else os.O_CREAT), 0o444)
         try:
+            if os.fstat(descriptor).st_uid == os.geteuid():
+                os.fchmod(descriptor, 0o444)  # A strict umask would lock every other user's grader out.
             yield descriptor
         finally:
             # A fork may hold a copy, so closing alone would not unlock it.

@@ -5,15 +5,12 @@ from enum import IntEnum
 
 import numpy as np
 
-from grader.backends.arguments import missing_constant, modified_input
+from grader.backends.arguments import missing_constant, modified_input, overrun
 from grader.backends.host.channel import WINDOW_BYTES, BadAddress, Channel, Order, pieces, whole_pages
 from grader.backends.host.student import Stop
-from grader.backends.host.watch import size_of
-from grader.backends.records import FLUSH_BYTES, Array, Values, poison
+from grader.backends.records import FLUSH_BYTES, GUARD_BYTES, Array, Values, poison
 from grader.backends.wire import raw
 from grader.findings import Finding
-
-GUARD_BYTES = 64 << 10
 
 Use = IntEnum(
     "Use",
@@ -52,7 +49,7 @@ def flush_cache(channel: Channel) -> None:
 
 
 def room_for(array: Array) -> int:
-    return whole_pages(size_of(array) + 2 * GUARD_BYTES)
+    return whole_pages(array.nbytes + 2 * GUARD_BYTES)
 
 
 class Placed:
@@ -60,7 +57,7 @@ class Placed:
 
     def __init__(self, channel: Channel, array: Array, address: int) -> None:
         self._channel, self.array, self.address = channel, array, address
-        self._size = size_of(array)
+        self._size = array.nbytes
         self._guard = _poisoned(array, GUARD_BYTES)
 
     def fill(self) -> None:
@@ -137,21 +134,9 @@ def find_constant(channel: Channel, array: Array) -> Placed:
     except CudaError as error:
         raise Stop(missing_constant(array)) from error
     address, size = map(int, channel.window[:16].view("u8"))
-    if size < size_of(array):
+    if size < array.nbytes:
         raise Stop(missing_constant(array))
     return Placed(channel, array, address)
-
-
-def overrun(array: Array, index: int, act: str, file: str | None = None) -> Finding:
-    count = int(np.prod(array.shape))
-    extents = f" ({' x '.join(map(str, array.shape))})" if len(array.shape) > 1 else ""
-    return Finding(
-        "out-of-bounds",
-        f"{act} {array.name}[{index}], but {array.name} has {count} element{'s' * (count != 1)}{extents}",
-        file=file,
-        hint="The caller's array is exactly that large. Is a size rounded up, or taken from another array?",
-        topic=array.name,
-    )
 
 
 def _poisoned(array: Array, size: int) -> Values:

@@ -23,6 +23,7 @@ from grader.build.host.records import read_manifest
 from grader.errors import MachineError
 from grader.findings import Finding, Kind
 from grader.sandbox import Finished, Sandbox
+from grader.sandbox.linux import MACHINE_BYTES
 
 SET_UP_SECONDS = 120
 """For making a context, and for each step of the grader's own. It is not charged to the student."""
@@ -58,7 +59,7 @@ class GpuHost:
         if isinstance(job.call, FunctionCall):
             return self._run_function(program, job, job.call)
         size = student.input_bytes(student.program_call(job))
-        memory = max(student.BASE_MEMORY_BYTES + 8 * size, student.MACHINE_BYTES // 4)
+        memory = max(student.BASE_MEMORY_BYTES + 8 * size, MACHINE_BYTES // 4)
         running = self._start(program, replace(job, seconds=job.seconds + CONTEXT_SECONDS), memory, 0)
         with running.student:
             return running.run(job)
@@ -134,7 +135,7 @@ class _Running:
             )
         seen = Execution(outputs is not None, tuple(self._findings), outputs or {}, self._watch.scalars)
         execution = self.student.conclude(job, seen, ending)
-        milliseconds = self._milliseconds if job.timed and execution.finished else None
+        milliseconds = (self._milliseconds,) if job.timed_calls and execution.finished else ()
         return replace(
             execution, findings=self._places.fill_in(execution.findings), milliseconds=milliseconds
         )
@@ -156,7 +157,7 @@ class _Running:
             self._serve_until("graderReady")
             self._mapped_at = self._channel.order(Order.MAP, 0, self._arena_bytes, WINDOW_BYTES)
         placed = self._place([array for array in arrays if array.role != "result"])
-        if job.timed and self._uses_cuda:
+        if job.timed_calls and self._uses_cuda:
             card.flush_cache(self._channel)
             self._synchronize()
         self._channel.put(pack(student.passed(call), {one.array.name: one.address for one in placed}))

@@ -6,9 +6,8 @@ from contextlib import suppress
 import numpy as np
 from msgspec.structs import replace
 
-from grader.backends.arguments import missing_constant, modified_input, pack, starting_values
+from grader.backends.arguments import missing_constant, modified_input, overrun, pack, starting_values
 from grader.backends.host import student
-from grader.backends.host.card import overrun
 from grader.backends.host.channel import BadAddress, Call, Ended, Garbled
 from grader.backends.host.places import Frames, mark
 from grader.backends.host.runtime import Runtime, allocations, copies, dispatch
@@ -16,7 +15,7 @@ from grader.backends.host.runtime.launches import KernelStopped
 from grader.backends.host.runtime.memory import OPEN, Region
 from grader.backends.host.runtime.state import HOST_TOPIC
 from grader.backends.host.student import Stop
-from grader.backends.host.watch import Watch, size_of
+from grader.backends.host.watch import Watch
 from grader.backends.records import Array, Execution, FunctionCall, Job, Values, arrays_of, poison
 from grader.backends.wire import raw
 from grader.build.host.records import Manifest
@@ -108,13 +107,13 @@ class Session:
         allocations.report_leaks(runtime)
         results = (array for array in arrays if array.role == "result")
         outputs: dict[str, Values] = {
-            it.name: runtime.load(returned.words[1], size_of(it)).view(it.dtype).reshape(()) for it in results
+            it.name: runtime.load(returned.words[1], it.nbytes).view(it.dtype).reshape(()) for it in results
         }
         for array, region in placed:
             if region.freed_at is not None:
                 message = f"{array.name} belongs to the caller, but was freed here"
                 raise Stop(Finding("api-error", message, file=mark(region.freed_at), topic=array.name))
-            after = region.bytes[: size_of(array)].view(array.dtype).reshape(array.shape).copy()
+            after = region.bytes[: array.nbytes].view(array.dtype).reshape(array.shape).copy()
             if array.role != "input":
                 outputs[array.name] = after
             elif change := modified_input(array, after):
@@ -130,7 +129,7 @@ class Session:
         return outputs
 
     def _place(self, array: Array) -> Region:
-        runtime, size = self._runtime, size_of(array)
+        runtime, size = self._runtime, array.nbytes
         if size > allocations.EMULATED_BYTES or not runtime.memory.arena_has_room(2 * size):
             runtime.give_up(f"an array of more than {allocations.EMULATED_BYTES >> 20} MiB")
         if array.memory == "host":
@@ -149,7 +148,7 @@ class Session:
         for module, symbol in self._runtime.symbols.values():
             if demangle(symbol).rpartition("::")[2] == array.name:
                 region = copies.variable(self._runtime, module, symbol)
-                if region and region.bytes.size >= size_of(array):
+                if region and region.bytes.size >= array.nbytes:
                     return region
         raise Stop(missing_constant(array))
 
@@ -249,7 +248,7 @@ def _misuse(region: Region, address: int, here: str) -> Finding:
         hint = "The host reaches device memory only through cudaMemcpy."
         return Finding("crash", f"host code used {region.name}, which is device memory", file=here, hint=hint)
     offset = address - region.address
-    if region.array and size_of(region.array) == region.bytes.size:
+    if region.array and region.array.nbytes == region.bytes.size:
         return overrun(region.array, offset // np.dtype(region.array.dtype).itemsize, "host code used", here)
     message = f"host code used byte {offset} of {region.name}, which has {region.bytes.size}"
     return Finding("out-of-bounds", message, file=here, topic=HOST_TOPIC)

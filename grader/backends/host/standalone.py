@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from grader.backends.emulator.confirm import confirm, wants_confirming
 from grader.backends.host.emulated import EmulatedHost
 from grader.backends.host.runtime.state import HOST_TOPIC
-from grader.backends.host.student import MACHINE_BYTES
 from grader.backends.records import Execution, Job, ProgramCall
 from grader.build.host import HostEntry, start_host_build
 from grader.build.records import Recipe
@@ -22,6 +21,7 @@ from grader.build.workshop import Workshop
 from grader.errors import UsageError
 from grader.findings import Finding
 from grader.sandbox import Policy, Sandbox
+from grader.sandbox.linux import MACHINE_BYTES
 
 SUFFIXES = (".cu", ".cpp", ".cc", ".cxx", ".c")
 MOST_SOURCE_BYTES = 64 << 20

@@ -18,7 +18,6 @@ from grader.backends.records import Argument, Array, Execution, FunctionCall, Jo
 from grader.findings import Finding
 from grader.sandbox import Finished, Policy, Sandbox
 
-MACHINE_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 BASE_MEMORY_BYTES = 2 << 30
 CHATTER_BYTES = 16 << 20
 """Room for printing that nobody asked for, such as debugging output."""

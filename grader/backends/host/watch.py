@@ -1,6 +1,5 @@
 """Reads the arguments and outputs of a function that the student's own program called."""
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
@@ -41,7 +40,7 @@ class Watch:
                 array = Array(name, DTYPES[arg.type], shape, arg.role)
                 if arg.shape is not None and all(0 <= extent <= self._most_bytes for extent in shape):
                     found.append((array, int(address)))
-        return [(array, address) for array, address in found if size_of(array) <= self._most_bytes]
+        return [(array, address) for array, address in found if array.nbytes <= self._most_bytes]
 
     def returned(self, block: int, result: int) -> None:
         self.outputs = {}
@@ -56,10 +55,6 @@ class Watch:
         values = np.empty(shape, dtype)
         self._read_into(raw(values), address)
         return values
-
-
-def size_of(array: Array) -> int:
-    return math.prod(array.shape) * np.dtype(array.dtype).itemsize
 
 
 def _layout(args: list[Arg]) -> np.dtype:

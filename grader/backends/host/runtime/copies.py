@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from grader.backends.host.card import overrun
+from grader.backends.arguments import overrun
 from grader.backends.host.channel import BadAddress
 from grader.backends.host.runtime.codes import Failed, Status
 from grader.backends.host.runtime.memory import Region

@@ -12,7 +12,6 @@ from grader.backends.emulator import Allocation, Device, Outcome, Program
 from grader.backends.emulator.backend import program_of
 from grader.backends.emulator.confirm import wants_confirming
 from grader.backends.emulator.explain.names import source_name
-from grader.backends.host.watch import size_of
 from grader.backends.records import Array, Execution, Job, Values
 from grader.counters import Dim3
 from grader.findings import Finding
@@ -87,7 +86,7 @@ class Hardware:
 
     def describe(self, allocation: Allocation, array: Array) -> None:
         allocation.describe(
-            allocation.name, array.dtype, array.shape if allocation.size == size_of(array) else None
+            allocation.name, array.dtype, array.shape if allocation.size == array.nbytes else None
         )
 
     def free(self, address: int) -> None:

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from grader.backends.host.channel import Call
 from grader.backends.host.places import MARK, mark, reworded
 from grader.backends.host.runtime.memory import Memory, Region
-from grader.backends.host.watch import size_of
 from grader.backends.records import Array
 from grader.backends.wire import raw
 from grader.counters import LaunchRecord
@@ -25,19 +24,17 @@ class Provenance:
 
     def copied(self, address: int, size: int, region: Region, inwards: bool, call: Call) -> None:
         """`size` bytes went between a host `address` and the region."""
-        array = next(
-            (array for array, start in self.arguments if 0 <= address - start < size_of(array)), None
-        )
+        array = next((array for array, start in self.arguments if 0 <= address - start < array.nbytes), None)
         if array is None:
             return
         self._memory.identify(region, array)
         self._copied[array.name, inwards] += size
         if size == np.prod(array.shape):
-            needed = f"{array.name} takes {size_of(array)} bytes"
+            needed = f"{array.name} takes {array.nbytes} bytes"
             message = f"{call.name} is given the number of elements, {size}, as its size, but {needed}"
             topic = "inputs" if inwards and array.role == "input" else "short"
             found = Finding("api-error", message, "warning", mark(call.frames), hint="Sizes are in bytes.")
-            self._suspects[array.name, inwards] = size_of(array), replace(found, topic=topic)
+            self._suspects[array.name, inwards] = array.nbytes, replace(found, topic=topic)
 
     def short_copies(self) -> list[Finding]:
         """Copies whose size was a count of elements, and which no other copy made up for."""
@@ -49,7 +46,7 @@ class Provenance:
         for array, _ in self.arguments:
             if (
                 array.start is None
-                or not size_of(array)
+                or not array.nbytes
                 or any(region.array is array and region.frames for region in self._memory.all())
             ):
                 continue
@@ -67,7 +64,7 @@ class Provenance:
 
     def renamed(self, findings: list[Finding]) -> list[Finding]:
         """A copy of another size keeps its own name, since the argument's would give wrong bounds."""
-        whole = (it for it in self._memory.all() if it.array and it.bytes.size == size_of(it.array))
+        whole = (it for it in self._memory.all() if it.array and it.bytes.size == it.array.nbytes)
         names = {region.name: region.array.name for region in whole if region.array}
 
         def rename(text: str) -> str:
