@@ -41,7 +41,7 @@ def examples_of(assignment: Assignment) -> list[Example]:
 
 def surprises(assignment: Assignment, expected: Expected, result: Result) -> list[str]:
     """How the result differs from the expected one. It may come from a GPU too, or have hidden groups."""
-    extra = {group.name for group in assignment.spec.groups if group.hidden or group.gpu_only or group.speed}
+    extra = {group.name for group in assignment.spec.groups if group.hidden or group.needs_gpu}
     everywhere = [group for group in result.groups if group.name not in extra]
     score = sum(group.score for group in everywhere)
     indices = {index for group in everywhere for case in group.cases for index in case.causes}

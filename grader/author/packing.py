@@ -61,7 +61,7 @@ def cases_folder(assignment: Assignment, options: Options) -> dict[str, bytes]:
     withheld = [
         group.name
         for group in spec.groups
-        if group.gpu_only or group.speed or group.opt_in or (group.hidden and options.secret is None)
+        if not group.runs_anywhere or (group.hidden and options.secret is None)
     ]
     groups = [_outline(group) if group.name in withheld else group for group in spec.groups]
     kept = replace(assignment, spec=replace(spec, groups=[it for it in groups if it.name not in withheld]))
@@ -100,7 +100,7 @@ def _outline(group: Group) -> Group:
         points=group.points,
         credit=group.credit,
         hidden=group.hidden,
-        gpu_only=group.gpu_only or group.speed is not None,
+        gpu_only=group.needs_gpu,
         opt_in=group.opt_in,
     )
 

@@ -44,7 +44,7 @@ class Validation:
         self._harmless = _read_harmless(self._folder / HARMLESS_FILE)
         groups = [replace(group, hidden=False) for group in spec.groups]
         self._whole = replace(assignment, spec=replace(spec, groups=groups))
-        quick = [group for group in groups if not (group.gpu_only or group.speed or group.opt_in)]
+        quick = [group for group in groups if group.runs_anywhere]
         self._quick = replace(assignment, spec=replace(spec, groups=quick))
 
     def verdicts(self, seeds: int, mutate: bool) -> Iterator[Verdict]:

@@ -38,9 +38,7 @@ def pack(
     write_atomically(out, zipped(members))
 
     spec = loaded.spec
-    left_out = [
-        it.name for it in spec.groups if it.gpu_only or it.speed or it.opt_in or (it.hidden and for_students)
-    ]
+    left_out = [it.name for it in spec.groups if not it.runs_anywhere or (it.hidden and for_students)]
     left_out += [it.name for it in spec.questions if has_fixed_answer(it) and for_students]
     typer.echo(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB).")
     if left_out:

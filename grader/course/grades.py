@@ -32,7 +32,7 @@ class Grade(Struct, frozen=True):
 
 def rubric_of(spec: Spec, without_gpu: bool) -> dict[str, float]:
     """The points of each group and question that counts."""
-    groups = [group for group in spec.groups if not (without_gpu and (group.gpu_only or group.speed))]
+    groups = [group for group in spec.groups if not (without_gpu and group.needs_gpu)]
     lines: list[Group | Question] = [*groups, *spec.questions]
     return {line.name: float(line.points) for line in lines}
 

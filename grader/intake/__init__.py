@@ -1,15 +1,15 @@
 """From what was handed in to the files that get built. Nothing is ever unpacked onto the disk by name."""
 
 from grader.intake.download import Download, Entry, read_class, safe_id
-from grader.intake.records import Person, Selection, Stray, Submission
+from grader.intake.records import ChosenFiles, Person, Stray, Submission
 from grader.intake.selection import select
 from grader.intake.submission import read_submission
 
 __all__ = [
+    "ChosenFiles",
     "Download",
     "Entry",
     "Person",
-    "Selection",
     "Stray",
     "Submission",
     "read_class",

@@ -40,7 +40,7 @@ def _records(listing: Listing) -> Any:
     text = b"\n".join(field for field in fields if not field.startswith(UNUSED))
     try:
         # The base loader keeps every value as text, so that a student id keeps its zeros.
-        return yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)) or {}
+        return yaml.load(text, yaml.CBaseLoader) or {}
     except yaml.YAMLError as error:
         raise UsageError(f"{METADATA} is damaged. Export the submissions again.\n{error}") from error
 

@@ -12,7 +12,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from grader.intake import names
-from grader.intake.records import Owner, Part
+from grader.intake.records import Owner, Upload
 from grader.intake.tree import Place, Tree
 
 CANVAS_FILE = re.compile(r"(?=_(\d+)_(\d+)_(.+))")
@@ -33,8 +33,8 @@ class Listing(Struct, frozen=True):
     def files(self) -> list[str]:
         return [name for name, is_folder in self.is_folder.items() if not is_folder]
 
-    def part(self, name: str, own_name: str | None = None) -> Part:
-        return Part((*self.place, name), "" if self.is_folder[name] else own_name or name)
+    def part(self, name: str, own_name: str | None = None) -> Upload:
+        return Upload((*self.place, name), "" if self.is_folder[name] else own_name or name)
 
     def read(self, name: str, limit: int) -> bytes:
         item = next(self.tree.items((*self.place, name), name), None)
@@ -91,7 +91,7 @@ def _canvas_parts(prefix: str, user: str, attachment: str, file: str) -> _Canvas
 
 
 def moodle(listing: Listing) -> Reading:
-    parts: dict[tuple[str, str], list[Part]] = defaultdict(list)
+    parts: dict[tuple[str, str], list[Upload]] = defaultdict(list)
     for name in listing.is_folder:
         if found := MOODLE.fullmatch(name):
             parts[found[1], found[2]].append(listing.part(name, found[3]))
@@ -105,7 +105,7 @@ def moodle(listing: Listing) -> Reading:
 
 def blackboard(listing: Listing) -> Reading:
     """Of several attempts, the last that has files is graded."""
-    attempts: dict[str, dict[str, list[Part]]] = defaultdict(lambda: defaultdict(list))
+    attempts: dict[str, dict[str, list[Upload]]] = defaultdict(lambda: defaultdict(list))
     receipts = {}
     set_aside = {}
     for name in listing.files():

@@ -26,7 +26,7 @@ class Submission(Struct, frozen=True):
         return hashlib.sha256(msgpack.encode(self, order="sorted")).hexdigest()
 
 
-class Selection(Struct, frozen=True):
+class ChosenFiles(Struct, frozen=True):
     sources: dict[str, bytes]
     """UTF-8 with LF line ends, by the path to build it under."""
     findings: tuple[Finding, ...] = ()
@@ -50,7 +50,7 @@ class Stray(Struct, frozen=True):
     reason: str
 
 
-class Part(Struct, frozen=True):
+class Upload(Struct, frozen=True):
     """A file or folder of a download that belongs to one student."""
 
     path: tuple[str, ...]
@@ -74,4 +74,4 @@ class Owner(Struct, frozen=True, kw_only=True):
     """Blackboard's has no time zone."""
     notes: tuple[str, ...] = ()
     """For the instructor."""
-    parts: tuple[Part, ...] = ()
+    parts: tuple[Upload, ...] = ()

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from grader.findings import Finding
 from grader.intake import names
 from grader.intake.includes import INCLUDE, Closure
-from grader.intake.records import Selection, Submission
+from grader.intake.records import ChosenFiles, Submission
 from grader.intake.texts import Texts, clean, flaw, nearest
 
 MAX_FOLDERS_COMPARED = 8
@@ -24,10 +24,10 @@ def select(
     *,
     starters: Mapping[str, bytes] | None = None,
     folder: str | None = None,
-) -> Selection:
+) -> ChosenFiles:
     """`starters` and `folder`, the name that the handout gives its folder, settle what would be ambiguous."""
     if submission.problem:
-        return Selection({}, (submission.problem,))
+        return ChosenFiles({}, (submission.problem,))
     texts = Texts(submission.files)
     asked = [*wanted, *optional]
     candidates = {name: _called(texts, name, [*asked, *provided]) for name in asked}
@@ -63,7 +63,7 @@ def select(
         if name not in chosen and name not in rivals:
             findings += _unusable(submission, name, picks[name], required=name in wanted)
     findings += _left_out(submission) if wanted else []
-    return Selection(closure.sources, tuple(findings), bool(rivals), closure.origins)
+    return ChosenFiles(closure.sources, tuple(findings), bool(rivals), closure.origins)
 
 
 def _called(texts: Texts, name: str, known: Sequence[str]) -> list[str]:

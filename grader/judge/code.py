@@ -12,12 +12,11 @@ from grader.build.shortcuts import shortened
 from grader.build.signature import find_kernel
 from grader.build.workshop import Pending
 from grader.findings import Finding, errors
-from grader.intake import Selection, Submission, select
+from grader.intake import ChosenFiles, Submission, select
+from grader.intake.names import UNITS
 from grader.judge.machine import Machine
 from grader.spec.assignment import Assignment
 from grader.spec.models import Part
-
-UNIT_SUFFIXES = (".cu", ".cpp", ".cc", ".cxx", ".c")
 
 
 class Runnable(Struct, frozen=True):
@@ -32,7 +31,7 @@ def choose(
     wanted: Sequence[str],
     provided: Collection[str] = (),
     optional: Sequence[str] = (),
-) -> Selection:
+) -> ChosenFiles:
     spec = assignment.spec
     # Every part's files are named, so that none is taken for another part's answer.
     starters = {name: b"" for part in assignment.parts.values() for name in part.files}
@@ -45,7 +44,7 @@ class Code:
 
     def __init__(self, assignment: Assignment, machine: Machine, submission: Submission) -> None:
         self._assignment, self._machine = assignment, machine
-        self.selections: dict[str, Selection] = {
+        self.selections: dict[str, ChosenFiles] = {
             name: choose(assignment, submission, part.files, assignment.files_in(part.provided))
             for name, part in assignment.parts.items()
         }
@@ -66,8 +65,7 @@ class Code:
         units = [name for name in part.files if name not in part.included]
         recipe = Recipe(
             sources=selection.sources,
-            units=tuple(name for name in units if PurePosixPath(name).suffix in UNIT_SUFFIXES)
-            or tuple(units),
+            units=tuple(name for name in units if PurePosixPath(name).suffix in UNITS) or tuple(units),
             provided=self._assignment.files_in(part.provided),
             link=tuple(part.link),
             defines=dict(defines),

@@ -52,7 +52,7 @@ class Judge:
             return "hidden"
         if group.opt_in and not self.options.slow:
             return "opt-in"
-        return "gpu-only" if (group.gpu_only or group.speed) and not self.machine.gpu else None
+        return "gpu-only" if group.needs_gpu and not self.machine.gpu else None
 
     def _cases(self, group: Group) -> list[Case]:
         if self.left_out(group):

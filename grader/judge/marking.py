@@ -21,7 +21,16 @@ from grader.judge.questions import ANSWERS_FILE, Answers, work_out
 from grader.judge.stopwatch import race_baseline
 from grader.judge.sweeps import run_sweep
 from grader.judge.trial import Outcome, Trial
-from grader.result.model import Answer, CaseResult, GroupResult, Profile, Provenance, Result, Unchecked
+from grader.result.model import (
+    WHY_UNCHECKED,
+    Answer,
+    CaseResult,
+    GroupResult,
+    Profile,
+    Provenance,
+    Result,
+    Unchecked,
+)
 from grader.spec.expressions import ExpressionError
 from grader.spec.models import Group, Question
 from grader.spec.rubric_rules import is_measured
@@ -30,14 +39,6 @@ if TYPE_CHECKING:
     from grader.judge.grading import Judge
 
 PRINTED_CHARACTERS = 600
-NOTES: dict[Unchecked, str] = {
-    "gpu-only": "It needs a GPU.",
-    "hidden": "Its cases are hidden, and run only when the instructor grades.",
-    "manual": "The instructor marks it.",
-    "opt-in": "It runs only with --slow.",
-    "unsupported": "The code uses something that the emulator cannot run.",
-    "ambiguous": "More than one file could be the answer.",
-}
 
 
 class Entry(Struct, frozen=True):
@@ -230,7 +231,7 @@ class Marking:
     ) -> GroupResult:
         reasons = (entry.outcome.unchecked for entry in entries if entry.outcome.verdict == "unchecked")
         unchecked = (group and self._judge.left_out(group)) or next(reasons, None)
-        note = NOTES[unchecked] if unchecked else ""
+        note = WHY_UNCHECKED[unchecked] if unchecked else ""
         if self._judge.assignment.pack and unchecked in ("gpu-only", "opt-in"):
             note = "It runs only when the instructor grades."
         return GroupResult(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from grader.findings import Finding, Kind
 from grader.result.evidence import Diagnosis, Pattern
-from grader.result.model import Cause, GroupResult, Result, Unchecked
+from grader.result.model import WHY_UNCHECKED, Cause, GroupResult, Result
 
 KINDS: dict[Kind, str] = {
     "missing-file": "Missing or unusable file",
@@ -40,14 +40,6 @@ PATTERNS: dict[Pattern, str] = {
     "square": "right only for square shapes",
     "partial-tile": "the last, partial tile",
     "zeros": "all zeros",
-}
-REASONS: dict[Unchecked, str] = {
-    "gpu-only": "It needs a GPU.",
-    "hidden": "Only the instructor has its cases.",
-    "manual": "The instructor marks it.",
-    "opt-in": "It runs only with --slow.",
-    "unsupported": "The code uses something that could not be checked on this machine.",
-    "ambiguous": "It is not clear which file to grade.",
 }
 SHOWN_FINDINGS = 30
 """In any report. `result.json` has them all."""
@@ -157,7 +149,9 @@ def not_checked(result: Result) -> list[GroupResult]:
 
 
 def why_unchecked(group: GroupResult) -> str:
-    return group.note or (REASONS[group.unchecked] if group.unchecked else "Some of its cases did not run.")
+    return group.note or (
+        WHY_UNCHECKED[group.unchecked] if group.unchecked else "Some of its cases did not run."
+    )
 
 
 def has_luck(result: Result) -> bool:

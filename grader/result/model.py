@@ -12,6 +12,14 @@ from grader.result.timing import SpeedRatio, Timing
 Verdict = Literal["passed", "lucky", "failed", "unchecked"]
 Unchecked = Literal["gpu-only", "hidden", "manual", "opt-in", "unsupported", "ambiguous"]
 """Why points were not checked. `check` excuses the first four."""
+WHY_UNCHECKED: dict[Unchecked, str] = {
+    "gpu-only": "It needs a GPU.",
+    "hidden": "Its cases are hidden, and run only when the instructor grades.",
+    "manual": "The instructor marks it.",
+    "opt-in": "It runs only with --slow.",
+    "unsupported": "The code uses something that could not be checked on this machine.",
+    "ambiguous": "More than one file could be the answer.",
+}
 
 
 class Cause(Finding, frozen=True, kw_only=True):

@@ -8,9 +8,9 @@ from grader.spec.assignment import Assignment, reference_of
 from grader.spec.document import Document
 from grader.spec.models import Part, Spec
 from grader.spec.pack import is_pack, load_pack
-from grader.spec.part_rules import check_part, demand, one_of
+from grader.spec.part_rules import check_part
 from grader.spec.parts import leaves, resolve_parts
-from grader.spec.problems import KeyPath, SpecProblem, suggest
+from grader.spec.problems import KeyPath, SpecProblem, demand, one_of, suggest
 from grader.spec.rubric_rules import check_rubric
 
 SPEC_FILE = "assignment.yaml"

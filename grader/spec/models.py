@@ -244,6 +244,14 @@ class Group(Selection, frozen=True, kw_only=True):
     speed: Speed | None = None
     """Gives the points for speed on these cases."""
 
+    @property
+    def needs_gpu(self) -> bool:
+        return self.gpu_only or self.speed is not None
+
+    @property
+    def runs_anywhere(self) -> bool:
+        return not (self.needs_gpu or self.opt_in)
+
 
 class Question(Model, frozen=True, kw_only=True):
     """A line of the rubric that is answered in `answers.yaml` or in a document."""

@@ -9,22 +9,12 @@ from grader.spec.base import Expression
 from grader.spec.expressions import ExpressionError, names_in, placeholders
 from grader.spec.models import Arg, Data, Launch, Part, Program
 from grader.spec.parts import ENTRIES, arrays, dimensions, listed, scalars, value_of
-from grader.spec.problems import KeyPath, SpecProblem, suggest
+from grader.spec.problems import KeyPath, SpecProblem, demand, one_of, suggest
 from grader.spec.types import DTYPES
 
 ANY_TIME = "time"
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _ENTRY_NAME = re.compile(r"[A-Za-z_][\w:]*(<[\w ,:]+>)?", re.ASCII)
-
-
-def demand(holds: object, path: KeyPath, message: str) -> None:
-    if not holds:
-        raise SpecProblem(path, message)
-
-
-def one_of(word: object, choices: Collection[object], path: KeyPath, what: str) -> None:
-    if word not in choices:
-        raise SpecProblem(path, f"`{word}` is not {what}. {suggest(word, choices)}")
 
 
 def check_expression(expression: Expression | None, known: Collection[str], path: KeyPath) -> None:

@@ -1,7 +1,7 @@
 """A mistake in a spec, and the key where it is."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 KeyPath = tuple[str | int, ...]
 
@@ -10,6 +10,16 @@ class SpecProblem(Exception):
     def __init__(self, path: KeyPath, message: str) -> None:
         super().__init__(message)
         self.path = path
+
+
+def demand(holds: object, path: KeyPath, message: str) -> None:
+    if not holds:
+        raise SpecProblem(path, message)
+
+
+def one_of(word: object, choices: Collection[object], path: KeyPath, what: str) -> None:
+    if word not in choices:
+        raise SpecProblem(path, f"`{word}` is not {what}. {suggest(word, choices)}")
 
 
 def suggest(word: object, choices: Iterable[object]) -> str:

@@ -11,12 +11,10 @@ from grader.spec.part_rules import (
     check_expression,
     check_expressions,
     check_identifiers,
-    demand,
-    one_of,
     settings,
 )
 from grader.spec.parts import arrays, dimensions, listed, selections
-from grader.spec.problems import KeyPath
+from grader.spec.problems import KeyPath, demand, one_of
 from grader.spec.timing import Sweep
 
 RESERVED_COLUMNS = ("student", "score", "max_score", "status", "checked_score")

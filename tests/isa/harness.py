@@ -7,9 +7,10 @@ from llvmlite import binding, ir
 
 from grader.backends.emulator import isa
 from grader.backends.emulator.isa.forms import BITS
-from grader.backends.emulator.isa.helpers import I32, loop
+from grader.backends.emulator.isa.helpers import loop
 from grader.backends.emulator.isa.values import Value
 from grader.backends.emulator.native import jit
+from grader.backends.emulator.native.operations import I32
 
 SLOTS = ir.VectorType(ir.IntType(64), 32)
 EVERY_LANE = ir.VectorType(ir.IntType(1), 32)([1] * 32)

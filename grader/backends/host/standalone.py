@@ -20,10 +20,10 @@ from grader.build.toolchain import find_toolchain
 from grader.build.workshop import Workshop
 from grader.errors import UsageError
 from grader.findings import Finding
+from grader.intake.names import UNITS
 from grader.sandbox import Policy, Sandbox
 from grader.sandbox.linux import MACHINE_BYTES
 
-SUFFIXES = (".cu", ".cpp", ".cc", ".cxx", ".c")
 MOST_SOURCE_BYTES = 64 << 20
 ENDLESS_INSTRUCTIONS = 1 << 60
 FILE_BYTES = 1 << 40
@@ -57,10 +57,8 @@ def gather(
     for path in paths:
         if not path.is_file():
             raise UsageError(f"{path} is not a file. The program's own arguments go after --")
-        if path.suffix.lower() not in SUFFIXES:
-            raise UsageError(
-                f"{path} is not a source file ({', '.join(SUFFIXES)}). Its arguments go after --"
-            )
+        if path.suffix.lower() not in UNITS:
+            raise UsageError(f"{path} is not a source file ({', '.join(UNITS)}). Its arguments go after --")
     words = list(_without_targets(flags))
     folders = [
         _absolute(it) for it in (*folders, *(Path(word[2:]) for word in words if word.startswith("-I")))

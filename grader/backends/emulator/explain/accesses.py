@@ -34,7 +34,7 @@ def invalid_access(scene: Scene, warp: Warp, lane: int, address: int, found: int
         return
     array = scene.array(warp, region, offset, site.width)
     if not 0 <= offset <= region.size - site.size:
-        is_dynamic = region.space == Space.SHARED and not _shared_variable_size(scene, region)
+        is_dynamic = region.space == Space.SHARED and not scene.shared_variable(region).size
         _overrun(scene, did, array, offset, Space(region.space), is_dynamic)
     elif address % site.size:
         message = f"{did} {site.size} bytes at {array.element(offset)}, which is not aligned to {site.size}"
@@ -43,10 +43,6 @@ def invalid_access(scene: Scene, warp: Warp, lane: int, address: int, found: int
     else:
         message = f"{did} {array.element(offset)}, but device code can only read {array.title}"
         scene.report("out-of-bounds", access.place, message, topic=f"read-only {array.title}")
-
-
-def _shared_variable_size(scene: Scene, region: Region) -> int:
-    return scene.layout.shared[(region.start - addresses.SHARED_WINDOW) >> addresses.SHARED_SLOT_BITS].size
 
 
 def _overrun(

@@ -8,7 +8,7 @@ from grader.backends.emulator.explain.names import Array, source_name
 from grader.backends.emulator.lowering.layout import Layout, pack
 from grader.backends.emulator.native import LANES
 from grader.backends.emulator.program import Program
-from grader.backends.emulator.ptx import Named
+from grader.backends.emulator.ptx import Named, Variable
 from grader.backends.emulator.runtime.state import Launch, Region, Space, Warp
 from grader.findings import Finding, Kind, Severity, Site
 
@@ -72,12 +72,13 @@ class Scene:
         allocation = self.memory.find(address)
         return allocation.name if allocation else ""
 
+    def shared_variable(self, region: Region) -> Variable:
+        return self.layout.shared[(region.start - addresses.SHARED_WINDOW) >> addresses.SHARED_SLOT_BITS]
+
     def array(self, warp: Warp, region: Region, offset: int, width: int) -> Array:
         """The array at or nearest to an offset. Without a known type, an element is `width` bytes."""
         if region.space == Space.SHARED:
-            variable = self.layout.shared[
-                (region.start - addresses.SHARED_WINDOW) >> addresses.SHARED_SLOT_BITS
-            ]
+            variable = self.shared_variable(region)
             named = self.program.names.variables.get(variable.name)
             guess = Named(source_name(variable.name), (0,) if variable.is_array else (), width)
             return _declared(named or guess, 0, region.size, width)

@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 
 from grader.backends.emulator.isa.forms import BITS, Operation
-from grader.backends.emulator.isa.values import LANES
+from grader.backends.emulator.native import LANES
 
 Cell = tuple[int, int]
 

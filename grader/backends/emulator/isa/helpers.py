@@ -5,9 +5,10 @@ from contextlib import contextmanager
 
 from llvmlite import ir
 
-from grader.backends.emulator.isa.values import LANES, Value, call_intrinsic, shaped
+from grader.backends.emulator.isa.values import Value, shaped
+from grader.backends.emulator.native import LANES
+from grader.backends.emulator.native.operations import I32, intrinsic
 
-I32 = ir.IntType(32)
 _ROUNDING_MODES = {"rz": 0, "rn": 1, "rp": 2, "rm": 3}
 
 
@@ -125,11 +126,11 @@ def _rounding(builder: ir.IRBuilder, mode: str, arrays: list[Array]) -> Iterator
     pointers = [array.start for array in arrays]
     signature = ir.FunctionType(ir.VoidType(), [pointer.type for pointer in pointers])
     constraints = "r," * len(pointers) + "~{memory}"
-    call_intrinsic(builder, "set.rounding", ir.VoidType(), [I32(_ROUNDING_MODES[mode])])
+    intrinsic(builder, "set.rounding", ir.VoidType(), I32(_ROUNDING_MODES[mode]))
     builder.asm(signature, "", constraints, pointers, side_effect=True)
     yield
     builder.asm(signature, "", constraints, pointers, side_effect=True)
-    call_intrinsic(builder, "set.rounding", ir.VoidType(), [I32(_ROUNDING_MODES["rn"])])
+    intrinsic(builder, "set.rounding", ir.VoidType(), I32(_ROUNDING_MODES["rn"]))
 
 
 def _in_bytes(value: Value) -> Value:

@@ -7,8 +7,10 @@ from llvmlite import ir
 from grader.backends.emulator.isa.formats import F32, FORMATS, decode, encode
 from grader.backends.emulator.isa.forms import Operation, Place, Shape, fits, form, operation_of
 from grader.backends.emulator.isa.fragments import Fragment, dimensions, layout
-from grader.backends.emulator.isa.helpers import I32, Array, loop
-from grader.backends.emulator.isa.values import LANES, Value
+from grader.backends.emulator.isa.helpers import Array, loop
+from grader.backends.emulator.isa.values import Value
+from grader.backends.emulator.native import LANES
+from grader.backends.emulator.native.operations import I32
 from grader.backends.emulator.ptx import Instruction
 
 _WMMA_SHAPES = "m16n16k16|m8n32k16|m32n8k16"

@@ -9,7 +9,9 @@ from typing import TypeAlias
 
 from llvmlite import ir
 
-LANES = 32
+from grader.backends.emulator.native import LANES
+from grader.backends.emulator.native.operations import intrinsic
+
 _FLOATS = {32: ir.FloatType(), 64: ir.DoubleType()}
 
 Number: TypeAlias = "Value | int | float"
@@ -136,16 +138,14 @@ class Value:
     def _cast(self, how: str, element: ir.Type) -> Value:
         return self.wrap(getattr(self.builder, how)(self.raw, shaped(element, self.count)))
 
-    def call(self, intrinsic: str, *others: Number, flag: bool = False) -> Value:
+    def call(self, name: str, *others: Number, flag: bool = False) -> Value:
         """`flag` adds the argument with which abs, ctlz and cttz are defined for every input."""
         arguments = [self.raw, *(self.like(other).raw for other in others), *[ir.IntType(1)(0)] * flag]
-        return self.wrap(
-            call_intrinsic(self.builder, f"{intrinsic}.{self._suffix}", self.raw.type, arguments)
-        )
+        return self.wrap(intrinsic(self.builder, f"{name}.{self._suffix}", self.raw.type, *arguments))
 
     def reduce(self, operation: str) -> Value:
         name = f"vector.reduce.{operation}.{self._suffix}"
-        return self.wrap(call_intrinsic(self.builder, name, self.raw.type.element, [self.raw]))
+        return self.wrap(intrinsic(self.builder, name, self.raw.type.element, self.raw))
 
     def spread(self, count: int = LANES) -> Value:
         """A scalar, in every lane."""
@@ -178,14 +178,6 @@ def split(value: Value, width: int) -> list[Value]:
 
 def shaped(element: ir.Type, count: int) -> ir.Type:
     return ir.VectorType(element, count) if count else element
-
-
-def call_intrinsic(builder: ir.IRBuilder, name: str, result: ir.Type, arguments: list[ir.Value]) -> ir.Value:
-    function = builder.module.globals.get(f"llvm.{name}")
-    if function is None:
-        signature = ir.FunctionType(result, [argument.type for argument in arguments])
-        function = ir.Function(builder.module, signature, f"llvm.{name}")
-    return builder.call(function, arguments)
 
 
 @cache

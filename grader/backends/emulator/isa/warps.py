@@ -3,8 +3,10 @@
 from llvmlite import ir
 
 from grader.backends.emulator.isa.forms import Operation, Place, form
-from grader.backends.emulator.isa.helpers import I32, Lanes
-from grader.backends.emulator.isa.values import LANES, Value, join, select
+from grader.backends.emulator.isa.helpers import Lanes
+from grader.backends.emulator.isa.values import Value, join, select
+from grader.backends.emulator.native import LANES
+from grader.backends.emulator.native.operations import I32
 
 LANE_NUMBERS = ir.VectorType(I32, LANES)(list(range(LANES)))
 
