@@ -3,6 +3,8 @@
 from msgspec import Struct
 
 Dim3 = tuple[int, int, int]
+LAUNCH_MILLISECONDS = 1.0
+"""The least that emulated events measure for a launch. It shows even when printed without decimals."""
 
 
 class Counts(Struct, frozen=True, omit_defaults=True):
@@ -83,6 +85,8 @@ class HostCounts(Struct, frozen=True):
     bytes_to_device: int = 0
     bytes_to_host: int = 0
     synchronizations: int = 0
+    event_times: int = 0
+    """Elapsed times that were asked for."""
     timed_launches: int = 0
     """Launches between two events whose elapsed time was asked for."""
     managed_bytes: int = 0

@@ -14,6 +14,7 @@ PER_ELEMENT = ("loads_per_element", "loads_per_element_per_block")
 
 def measure(launches: Sequence[LaunchRecord], host: HostCounts) -> dict[str, float]:
     """Counts are summed over the launches. A launch's own geometry is the greatest among them."""
+    launches = [run for run in launches if not _is_a_librarys_fill(run)]
 
     def total(value: Callable[[LaunchRecord], float]) -> float:
         return sum(map(value, launches))
@@ -45,6 +46,11 @@ def measure(launches: Sequence[LaunchRecord], host: HostCounts) -> dict[str, flo
         "static_shared_bytes": most(lambda run: run.static_shared_bytes),
         "dynamic_shared_bytes": most(lambda run: run.dynamic_shared_bytes),
     }
+
+
+def _is_a_librarys_fill(run: LaunchRecord) -> bool:
+    """A new thrust::device_vector launches one. It counts no more than cudaMemset does."""
+    return not run.lines and run.totals.global_stores > 0 and not run.totals.global_loads
 
 
 def per_array(launches: Sequence[LaunchRecord]) -> dict[str, Callable[[str], int]]:

@@ -6,7 +6,7 @@ from grader.intake import Submission
 from grader.judge.grading import Judge
 from grader.judge.options import Options
 from grader.spec.loader import load_assignment
-from tests.support import ROOT
+from tests.support import ROOT, grade
 
 SEQUENTIAL = (ROOT / "submissions/reduce/sequential/reduce.cu").read_text()
 TREE = SEQUENTIAL[SEQUENTIAL.index("    // The upper half") : SEQUENTIAL.index("    if (tid == 0)")]
@@ -94,8 +94,55 @@ def test_an_answer_may_count_the_sources_accesses_or_the_optimised_ones(ratio, s
     assert grade_changed("matmul-simple", "plain", changes).score == score
 
 
-def test_events_must_enclose_the_launch():
+@pytest.mark.parametrize(
+    ("printed", "message"),
+    [
+        ("ms", "the output has 0.002 where a time in milliseconds should be"),
+        ("1.0", "the launch was not timed with CUDA events"),
+    ],
+)
+def test_events_must_enclose_the_launch(printed, message):
     call = "    matmul(A, B, C, n, block_dim);\n"
     changes = [("task2.cu", f"    cudaEventRecord(start);\n{call}", f"{call}    cudaEventRecord(start);\n")]
+    changes.append(("task2.cu", "- 1], ms)", f"- 1], {printed})"))
     result = grade_changed("matmul-dynamic", "tiled", changes, only="task2 n=32 block_dim=8")
-    assert [found.message for found in result.findings] == ["the launch was not timed with CUDA events"]
+    assert [found.message for found in result.findings] == [message]
+
+
+TASK1 = (ROOT / "submissions/reduce/sequential/task1.cu").read_text()
+CALL = "    int sum = reduce(arr, N, threads_per_block);\n"
+CHRONO = "double(clock() - began) / CLOCKS_PER_SEC * 1000"
+
+
+@pytest.mark.parametrize(
+    ("source", "score"),
+    [
+        (TASK1.replace("sum, ms)", "sum, float(int(ms)))"), 10),
+        (TASK1.replace(CALL, f"clock_t began = clock();{CALL}").replace("sum, ms)", f"sum, {CHRONO})"), 10),
+        (TASK1.replace("sum, ms)", "sum, ms / 1000)"), 0),
+        (TASK1.replace(CALL, "").replace("    cudaEvent_t start", f"{CALL}    cudaEvent_t start"), 0),
+    ],
+    ids=["whole milliseconds", "another clock", "seconds", "events after the call"],
+)
+def test_the_printed_time_is_that_of_the_call_in_milliseconds(source, score):
+    assert source != TASK1
+    options = Options(backend="emulator", explain=False, only="task1 N=1024 threads_per_block=32")
+    with Judge(load_assignment("reduce"), options) as judge:
+        result = judge.grade(
+            Submission(files={"reduce.cu": SEQUENTIAL.encode(), "task1.cu": source.encode()})
+        )
+    assert (result.score, [found.topic for found in result.findings]) == (score, [] if score else ["time"])
+
+
+def test_thrusts_own_fill_is_not_among_the_students_threads():
+    kernel = (
+        (ROOT / "submissions/matvec-shared/one-block/matvec.cu").read_text().partition("\nvoid matvec")[0]
+    )
+    wrapper = """
+        void matvec(const float* A, const float* b, float* c, int n) {
+            thrust::device_vector<float> d_A(A, A + n * n), d_b(b, b + n), d_c(n);
+            matvec_kernel<<<1, n>>>(d_A.data().get(), d_b.data().get(), d_c.data().get(), n);
+            thrust::copy(d_c.begin(), d_c.end(), c);
+        }"""
+    source = f"#include <thrust/device_vector.h>\n{kernel}{wrapper}"
+    assert grade(load_assignment("matvec-shared"), source).score == 85  # All but the question.

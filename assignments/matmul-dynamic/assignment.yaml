@@ -39,7 +39,7 @@ parts:
     program:
       argv: ["{n}", "{block_dim}"]
       watch: matmul
-      expect: [{numbers: ["C[0]", "C[-1]", time]}]
+      expect: [{numbers: ["C[0]", "C[-1]", milliseconds]}]
 solution: ../../submissions/matmul-dynamic/tiled
 examples: ../../submissions/matmul-dynamic
 groups:

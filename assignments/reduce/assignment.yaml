@@ -24,7 +24,7 @@ parts:
     program:
       argv: ["{N}", "{threads_per_block}"]
       watch: reduce
-      expect: [{numbers: [sum, time]}]
+      expect: [{numbers: [sum, milliseconds]}]
 solution: ../../submissions/reduce/sequential
 examples: ../../submissions/reduce
 groups:

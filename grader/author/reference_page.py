@@ -46,7 +46,9 @@ The types of scalars and elements are {types}.
 {models}
 ## Counters
 
-Requirements and questions may use these names. The emulator measures them over all the launches of a case.
+Requirements and questions may use these names. The emulator measures them over all the launches of a case,
+except those with which a library only fills memory.
+
 Loads and stores count elements, so a thread's `float4` is four. Requests, branches, barriers and instructions
 count one for each warp. A sector is 32 bytes, and a fused multiply-add is two flops.
 

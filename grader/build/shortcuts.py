@@ -1,4 +1,4 @@
-"""Saves compile time on kernels that are plain enough to tell that the result will be the same."""
+"""Saves compile time on code that is plain enough to tell that the result will be the same."""
 
 import re
 from collections.abc import Mapping
@@ -15,20 +15,41 @@ WITHOUT_SPECIAL_FUNCTIONS = "-D_GLIBCXX_BITS_SPECFUN_H"
 
 _INCLUDE = re.compile(rb'#\s*include[ \t]*(?:[<"]([^>"\n]*)[>"])?')
 _HIDES_NAMES = re.compile(rb"\bstd\b|__gnu|__STDCPP|_GLIBCXX|##|%:|\w\\\s*\n|#\s*/")
+_HARMLESS_FLAG = re.compile(r"-Xcompiler|-Xptxas|-O\d|-W(?:all|extra)")
+_CLOCK_HEADERS = {"time.h", "sys/time.h", "ctime"}
+
+
+def shortened_unit(recipe: Recipe) -> Recipe:
+    """For one source file of a host build."""
+    if all(map(_HARMLESS_FLAG.fullmatch, recipe.flags)) and _is_plain(recipe, PLAIN_HEADERS | _CLOCK_HEADERS):
+        return replace(recipe, flags=(*recipe.flags, WITHOUT_SPECIAL_FUNCTIONS))
+    return recipe
 
 
 def shortened(toolchain: Toolchain, recipe: Recipe, kernel: str, usual_defines: Mapping[str, int]) -> Recipe:
     """A define that the code never mentions gets its usual value, so that one build serves all its values."""
-    own_names = {PurePosixPath(name).name for name in (*recipe.sources, *recipe.provided)}
-    text = b"\n".join([*recipe.sources.values(), *recipe.provided.values(), kernel.encode()])
-    included = {name.decode(errors="replace") for name in _INCLUDE.findall(text)}
-    if recipe.flags or _HIDES_NAMES.search(text) or not included <= PLAIN_HEADERS | own_names:
+    if recipe.flags or _HIDES_NAMES.search(kernel.encode()) or not _is_plain(recipe, PLAIN_HEADERS):
         return recipe
+    text = b"\n".join([_text(recipe), kernel.encode()])
     defines = {
         name: value if name.encode() in text else usual_defines.get(name, value)
         for name, value in recipe.defines.items()
     }
     # What runs on a GPU is always nvcc's ordinary build.
-    may_be_bare = not recipe.gpu_arch and own_names.isdisjoint(PLAIN_HEADERS)
+    may_be_bare = not recipe.gpu_arch and _own_names(recipe).isdisjoint(PLAIN_HEADERS)
     bare = may_be_bare and can_do_without_headers(toolchain, text.decode(errors="replace"), defines)
     return replace(recipe, defines=defines, flags=(WITHOUT_SPECIAL_FUNCTIONS,), bare=bare)
+
+
+def _is_plain(recipe: Recipe, headers: set[str]) -> bool:
+    text = _text(recipe)
+    included = {name.decode(errors="replace") for name in _INCLUDE.findall(text)}
+    return not _HIDES_NAMES.search(text) and included <= headers | _own_names(recipe)
+
+
+def _text(recipe: Recipe) -> bytes:
+    return b"\n".join([*recipe.sources.values(), *recipe.provided.values()])
+
+
+def _own_names(recipe: Recipe) -> set[str]:
+    return {PurePosixPath(name).name for name in (*recipe.sources, *recipe.provided)}

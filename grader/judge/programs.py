@@ -11,6 +11,7 @@ import numpy as np
 from grader import cache
 from grader.backends.records import Execution, ProgramCall, Values
 from grader.cases.plan import Case
+from grader.counters import LAUNCH_MILLISECONDS
 from grader.findings import Finding, Kind
 from grader.judge.compare import Comparison, compare_array, compare_elements, compare_outputs
 from grader.judge.printed import digits_shown, readings
@@ -21,7 +22,7 @@ from grader.spec.assignment import Assignment
 from grader.spec.base import Expression
 from grader.spec.expressions import ExpressionError, evaluate, fill, names_in
 from grader.spec.models import Expect, Program
-from grader.spec.part_rules import ANY_TIME
+from grader.spec.part_rules import ANY_TIME, MILLISECONDS
 from grader.spec.parts import arrays, scalars, value_of
 
 BYTES_PER_NUMBER = 64
@@ -33,6 +34,8 @@ MAX_STRAY_NUMBERS = 1000
 """Nor is a fraction, among this many."""
 NUMBERS_AT_ONCE = 1 << 16
 STDERR_BYTES = 2000
+SHORTEST_MILLISECONDS = LAUNCH_MILLISECONDS / 20
+"""Above a time in seconds, or of events with nothing between them. Below any mean of real launches."""
 
 
 def program_call(program: Program, case: Case, sample: Sample) -> ProgramCall:
@@ -117,6 +120,10 @@ class ProgramJudge:
     def _wanted(self, item: Expression, expect: Expect) -> Wanted:
         if item == ANY_TIME:
             return Wanted("a time", None)
+        if item == MILLISECONDS:
+            # Only emulated events have known times. Those of other clocks could be anything.
+            shortest = SHORTEST_MILLISECONDS if self._execution.host.event_times else 0.0
+            return Wanted("a time in milliseconds", None, shortest=shortest)
         known: Mapping[Any, Values] = (
             self._execution.outputs if self._watched else {**self._sample.start, **self._sample.expected}
         )
@@ -187,7 +194,9 @@ class ProgramJudge:
         if not item.output and item.accepts(printed):
             return Comparison()
         if item.values is None:
-            return _failure("wrong-output", f"{where} has {printed[0]:g} where a time should be", "time")
+            message = f"{where} has {printed[0]:g} where {item.name} should be"
+            hint = "Do the events enclose the launches, and is their elapsed time printed as it is?"
+            return _failure("wrong-output", message, "time", hint if item.shortest else "")
         shaped = printed.reshape(item.values.shape)
         if item.output:
             verdict = compare_array(self._assignment, item.output, self._sample, shaped, item.allowance)
@@ -199,8 +208,8 @@ class ProgramJudge:
         return (_too_few_digits(item, printed, where) or verdict) if verdict.findings else verdict
 
 
-def _failure(kind: Kind, message: str, topic: str) -> Comparison:
-    return Comparison((Finding(kind, message, topic=topic),))
+def _failure(kind: Kind, message: str, topic: str, hint: str = "") -> Comparison:
+    return Comparison((Finding(kind, message, hint=hint, topic=topic),))
 
 
 def _in_any_spacing(words: str) -> bytes:

@@ -1,6 +1,6 @@
 """Runs a spec's sweeps, and says what they show."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -87,14 +87,13 @@ def conclude(name: str, is_size: bool, own: Sequence[Series], others: Sequence[S
     timed = [series for series in own if times(series)]
     said = []
     for series in [] if is_size else timed:
-        best = min(times(series), key=times(series).__getitem__)
-        said.append(
-            f"The fastest {name} is {best:.10g}" + (f", with {series.label}." if len(own) > 1 else ".")
-        )
+        best, close = _fastest({f"{point.x:.10g}": point for point in series.points})
+        said.append(f"The fastest {name} is {best}" + f", with {series.label}" * (len(own) > 1) + f"{close}.")
     shared = set.intersection(*(set(times(series)) for series in timed)) if len(timed) > 1 else set()
     if shared and is_size:
         x = max(shared)
-        said.append(f"At {name}={x:.10g}, {min(timed, key=lambda it: times(it)[x]).label} is the fastest.")
+        best, close = _fastest({it.label: point for it in timed for point in it.points if point.x == x})
+        said.append(f"At {name}={x:.10g}, {best} is the fastest{close}.")
     for other in others:
         for series in timed:
             if both := set(times(series)) & set(times(other)):
@@ -104,3 +103,12 @@ def conclude(name: str, is_size: bool, own: Sequence[Series], others: Sequence[S
                 who = "your code" if series.label == OWN else series.label
                 said.append(f"At {name}={x:.10g}, {who} has {factor} times the speed of {other.label}.")
     return said
+
+
+def _fastest(points: Mapping[str, Point]) -> tuple[str, str]:
+    """Its label, and a clause about the others that noise could have put ahead of it."""
+    (least, spread, best), *rest = sorted(
+        (point.milliseconds, point.spread, label) for label, point in points.items() if point.milliseconds
+    )
+    close = [label for time, own_spread, label in rest if time - least <= max(spread, own_spread)]
+    return best, f", but its lead over {' and '.join(close)} is within the spread" if close else ""

@@ -25,6 +25,8 @@ class Wanted(Struct, frozen=True):
     """None for any duration."""
     allowance: Allowance = Allowance()
     output: Arg | None = None
+    shortest: float = 0.0
+    """Of a duration."""
 
     @property
     def size(self) -> int:
@@ -45,7 +47,7 @@ class Wanted(Struct, frozen=True):
     def fits(self, index: int, numbers: Values) -> Values:
         """Which of the numbers could be its element at this index."""
         if self.values is None:
-            return (numbers >= 0) & np.isfinite(numbers)
+            return (numbers >= self.shortest) & np.isfinite(numbers)
         return self._close(self.values.reshape(-1)[index : index + 1], numbers)
 
     def _close(self, expected: Values, got: Values) -> Values:

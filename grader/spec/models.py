@@ -113,7 +113,8 @@ class Expect(Model, frozen=True, kw_only=True):
     file: str | None = None
     """The file that holds it. By default, stdout."""
     numbers: list[Expression] = []
-    """In order: whole arrays, elements such as `C[0]` or `C[-1]`, expressions, or `time` for any duration."""
+    """In order: whole arrays, elements such as `C[0]` or `C[-1]`, expressions, `time` for any duration,
+    or `milliseconds` for the time of the program's launches."""
     text: str | None = None
     """Words that must appear, in any letter case and spacing."""
     digits: Annotated[int, Meta(ge=1, le=17)] | None = None

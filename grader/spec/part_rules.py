@@ -12,7 +12,7 @@ from grader.spec.parts import ENTRIES, arrays, dimensions, listed, scalars, valu
 from grader.spec.problems import KeyPath, SpecProblem, demand, one_of, suggest
 from grader.spec.types import DTYPES
 
-ANY_TIME = "time"
+ANY_TIME, MILLISECONDS = "time", "milliseconds"
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _ENTRY_NAME = re.compile(r"[A-Za-z_][\w:]*(<[\w ,:]+>)?", re.ASCII)
 
@@ -208,4 +208,4 @@ def _check_program(program: Program, part: Part, parts: Mapping[str, Part], path
         at = (*path, "expect", position)
         demand(expect.numbers or expect.text, at, "give `numbers` or `text`.")
         items = [0 if item in shown else item for item in expect.numbers]
-        check_expressions(items, [*known, *shown, ANY_TIME], (*at, "numbers"))
+        check_expressions(items, [*known, *shown, ANY_TIME, MILLISECONDS], (*at, "numbers"))

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from grader.build.kernel import start_kernel_build
 from grader.build.records import Recipe
-from grader.build.shortcuts import WITHOUT_SPECIAL_FUNCTIONS, shortened
+from grader.build.shortcuts import WITHOUT_SPECIAL_FUNCTIONS, shortened, shortened_unit
 from grader.build.toolchain import find_toolchain
 from grader.build.workshop import Workshop
 from grader.sandbox import Sandbox
@@ -53,6 +53,13 @@ def test_a_define_keeps_its_value_wherever_it_could_matter(code, kernel, tile):
 )
 def test_other_code_is_built_as_it_is(text):
     assert shortened(TOOLCHAIN, recipe(text), "k", {"TILE": 16}) == recipe(text)
+    assert shortened_unit(recipe("", text.encode())) == recipe("", text.encode())
+
+
+@pytest.mark.parametrize(("flag", "is_short"), [("-O3", True), ("-DLEAST=std::min", False), ("-I..", False)])
+def test_a_plain_host_file_is_shortened_unless_a_flag_could_matter(flag, is_short):
+    short = shortened_unit(replace(recipe('#include <time.h>\n#include "own.h"'), flags=(flag,)))
+    assert short.flags == (flag, *[WITHOUT_SPECIAL_FUNCTIONS] * is_short)
 
 
 def build(code):

@@ -93,6 +93,13 @@ def test_conclusions_compare_only_what_was_timed():
     ]
 
 
+def test_a_lead_within_the_spread_is_called_so():
+    line = Series("Your code", (Point(8, 15.7, 3.6), Point(16, 12.8, 1.9), Point(32, 20, 1)))
+    assert conclude("b", False, [line], []) == [
+        "The fastest b is 16, but its lead over 8 is within the spread."
+    ]
+
+
 def test_the_largest_sizes_are_opt_in():
     assignment = load_assignment("reduce")
     quick, full = (sweep_lines(assignment, assignment.spec.sweeps[0], 0, slow) for slow in (False, True))

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from grader.build.host.records import SOURCE_ROOT
 from grader.build.lenient import Compilation, lenient_flags
 from grader.build.records import Recipe
+from grader.build.shortcuts import shortened_unit
 from grader.build.toolchain import PROVIDED, Toolchain, include_flags
 from grader.build.workshop import Step, Workshop
 
@@ -48,7 +49,7 @@ class Unit(Compilation):
             command = partial(_command, workshop.toolchain, recipe, with_cuda)
             return Step(("unit", with_cuda, HOST_FLAGS), recipe, command, (OBJECT, SYMBOLS, "*.ptx"))
 
-        super().__init__(workshop, _narrowed(recipe, path), step_for)
+        super().__init__(workshop, shortened_unit(_narrowed(recipe, path)), step_for)
 
     def functions(self) -> dict[str, str]:
         """The functions that it offers to other units: each one's symbol and section."""

@@ -16,13 +16,12 @@ from grader.backends.host.runtime.state import HOST_TOPIC, Configuration, Kernel
 from grader.backends.host.runtime.table import Handle, Int, Pointer, Size, api
 from grader.build.signature import demangle, split_declaration
 from grader.build.toolchain import EMULATED_CAPABILITY
-from grader.counters import Dim3
+from grader.counters import LAUNCH_MILLISECONDS, Dim3
 from grader.findings import Finding, Site
 
 MAX_DYNAMIC_SHARED = 8
 """Its number in `cudaFuncAttribute`."""
 INSTRUCTIONS_PER_MILLISECOND = 1e8
-LAUNCH_MILLISECONDS = 0.005
 MOST_NESTED_LAUNCHES = 1000
 MOST_REGISTERED = 100_000
 PRINTF_BUFFER_BYTES = 8 << 20

@@ -89,7 +89,7 @@ def elapsed_time(runtime: Runtime, out: Pointer, first: Handle, second: Handle) 
             hint = "Recording an event does not wait for it. What would?"
             raise Failed("nothing has waited for the work before the event", Status.cudaErrorNotReady, hint)
     runtime.store(out, "f", stop.milliseconds - start.milliseconds)
-    runtime.count(timed_launches=max(stop.launches_before - start.launches_before, 0))
+    runtime.count(event_times=1, timed_launches=max(stop.launches_before - start.launches_before, 0))
 
 
 def _event(runtime: Runtime, handle: Handle) -> Event:
