@@ -39,7 +39,7 @@ int main(int, char** argv) {
     cudaMalloc(&in, n * sizeof(float));
     cudaMalloc(&out, n * sizeof(float));
     cudaMemset(in, 0, n * sizeof(float));
-    blur<<<(n + 255) / 256, 256>>>(in, out, n);
+    for (int turn = atoi(argv[2]); turn > 0; --turn) blur<<<(n + 255) / 256, 256>>>(in, out, n);
     cudaMemcpy(&first, out + 1, sizeof first, cudaMemcpyDeviceToHost);
     printf("%f\\n", first);
     cudaFree(in);
@@ -112,8 +112,9 @@ def run_section():
     source.parent.mkdir()
     source.write_text(PROGRAM)
     print(f"{'run':44}{'cold':>8}{'warm':>8}{'edited':>8}")
-    for n in (1000, 20_000_000):
-        three_ways(f"a stencil over {n:,} floats", source.parent, partial(grader, "run", source, "--", n))
+    for n, launches in ((1000, 1), (1000, 2000), (20_000_000, 1)):
+        label = f"a stencil over {n:,} floats, {launches:,} x"
+        three_ways(label, source.parent, partial(grader, "run", source, "--", n, launches))
 
 
 def author_section():

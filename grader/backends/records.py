@@ -99,6 +99,8 @@ class Job(Struct, frozen=True):
     """On a GPU: measure up to this many calls, and at least one, each with the L2 cache empty."""
     most_printed: int = MOST_PRINTED
     """Bytes of printf in one emulated launch."""
+    most_launches: int | None = None
+    """For emulated host code, which `seconds` limits too."""
 
     @property
     def is_kernel(self) -> bool:

@@ -1,4 +1,4 @@
-"""How long a case may run, and how much it may print."""
+"""How long a case may run, and how much it may print and launch."""
 
 from grader.backends.records import MOST_PRINTED, Execution
 from grader.judge.samples import Sample
@@ -12,13 +12,14 @@ BYTES_PER_SECOND = 8 << 20
 HANGS_AT_FULL_BUDGET = 2
 SHORTENED = 10
 PRINTED_AFTER_FLOODS = 16 << 10
+LAUNCHES_AFTER_FLOODS = 100
 
 
 class Budget:
     """One submission's. Once it has hung twice it gets a tenth, or several times what its good cases took."""
 
     def __init__(self) -> None:
-        self._hangs = self._floods = 0
+        self._hangs = self._print_floods = self._launch_floods = 0
         self._greatest_share = 0.0
 
     def instructions(self, sample: Sample) -> int:
@@ -28,9 +29,14 @@ class Budget:
         return stated * self._share() + sample.bytes / BYTES_PER_SECOND
 
     def printed(self) -> int:
-        """Less for code that floods and has never finished, since each flood takes a second."""
-        is_endless = self._floods >= HANGS_AT_FULL_BUDGET and not self._greatest_share
-        return PRINTED_AFTER_FLOODS if is_endless else MOST_PRINTED
+        return PRINTED_AFTER_FLOODS if self._is_endless(self._print_floods) else MOST_PRINTED
+
+    def launches(self) -> int | None:
+        return LAUNCHES_AFTER_FLOODS if self._is_endless(self._launch_floods) else None
+
+    def _is_endless(self, floods: int) -> bool:
+        """Each flood takes a second or more, so code that has never finished its kernels gets less room."""
+        return floods >= HANGS_AT_FULL_BUDGET and not self._greatest_share
 
     def _share(self) -> float:
         if self._hangs < HANGS_AT_FULL_BUDGET:
@@ -38,9 +44,10 @@ class Budget:
         return min(max(1 / SHORTENED, 4 * self._greatest_share), 1.0)
 
     def record(self, sample: Sample, execution: Execution) -> None:
-        self._floods += any((found.kind, found.topic) == ("limit", "printf") for found in execution.findings)
+        self._print_floods += any((it.kind, it.topic) == ("limit", "printf") for it in execution.findings)
         if any(found.kind == "timeout" for found in execution.findings):
             self._hangs += 1
+            self._launch_floods += len(execution.launches) > LAUNCHES_AFTER_FLOODS
         elif execution.finished:
             used = sum(launch.totals.instructions for launch in execution.launches)
             self._greatest_share = max(self._greatest_share, used / _full_instructions(sample))

@@ -86,7 +86,8 @@ class Trial:
         slowdown = DEBUG_SLOWDOWN if debug else 1
         seconds = self._budget.seconds(evaluate(part.seconds, case.values), sample)
         instructions = self._budget.instructions(sample) * slowdown
-        return Job(runnable.build, call, instructions, seconds, most_printed=self._budget.printed())
+        printed, launches = self._budget.printed(), self._budget.launches()
+        return Job(runnable.build, call, instructions, seconds, most_printed=printed, most_launches=launches)
 
     def unoptimised(self, case: Case) -> Execution | None:
         """A profile of the -G build, which makes every access that the source does."""
@@ -124,6 +125,8 @@ class Trial:
         counted = execution
         if not right and any(found.kind in HAZARDS for found in execution.findings):
             counted = self.machine.run(replace(job, lucky=True), on_gpu=False)
+            if counted.finished:
+                self._budget.record(sample, counted)
             right = counted.finished and not errors(
                 self._weighed(self.compare(case, sample, counted).findings)
             )

@@ -19,5 +19,7 @@ def test_the_probe_gets_the_recorded_answers(rig):
 
 def test_the_forwarder_and_python_know_the_same_calls():
     forwarded = re.findall(r"^FORWARD\((\w+)\)", (NATIVE / "calls.inc").read_text(), re.M)
-    written_out = re.findall(r'(?:TELL\("|^TEXT\()(\w+)', (NATIVE / "standin.cpp").read_text(), re.M)
+    written_out = re.findall(
+        r'(?:TELL\("|grader_forward\("|^TEXT\()(\w+)', (NATIVE / "standin.cpp").read_text(), re.M
+    )
     assert {*forwarded, *written_out} == CALLS.keys()

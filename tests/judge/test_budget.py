@@ -34,3 +34,10 @@ def test_repeated_hangs_shorten_the_budget_but_not_below_what_good_cases_needed(
 def test_only_code_that_never_finishes_may_print_less_after_floods():
     assert after(FLOOD).printed() == after(finished(9), FLOOD, FLOOD).printed() == MOST_PRINTED
     assert after(FLOOD, FLOOD).printed() == 16 << 10
+
+
+def test_only_code_that_never_finishes_may_launch_less_after_endless_launches():
+    loop = Execution(False, HANG.findings, launches=finished(9).launches * 900)
+    assert after(loop).launches() is after(HANG, HANG).launches() is None
+    assert after(finished(9), loop, loop).launches() is None
+    assert after(loop, loop).launches() == 100

@@ -174,7 +174,8 @@ class Session:
     def _charge(self, call: Call) -> None:
         self._calls += 1
         launches = len(self._runtime.launches)
-        if self._calls * CALL_SECONDS + launches * LAUNCH_SECONDS <= max(self._job.seconds, 1):
+        seconds, most = self._calls * CALL_SECONDS + launches * LAUNCH_SECONDS, self._job.most_launches
+        if seconds <= max(self._job.seconds, 1) and (most is None or launches <= most):
             return
         found = self._endless_calls(call.frames)
         if launches and not isinstance(self._job.call, FunctionCall):

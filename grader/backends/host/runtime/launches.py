@@ -1,6 +1,7 @@
 """Registering kernels and variables, and launching."""
 
 import math
+import mmap
 import struct
 
 import numpy as np
@@ -12,7 +13,7 @@ from grader.backends.host.places import Frames, mark
 from grader.backends.host.runtime import copies, queries
 from grader.backends.host.runtime.codes import Failed, Refused, Status
 from grader.backends.host.runtime.hardware import Launch
-from grader.backends.host.runtime.state import HOST_TOPIC, Configuration, Kernel, Runtime
+from grader.backends.host.runtime.state import HOST_TOPIC, Kernel, Runtime
 from grader.backends.host.runtime.table import Handle, Int, Pointer, Size, api
 from grader.build.signature import demangle, split_declaration
 from grader.build.toolchain import EMULATED_CAPABILITY
@@ -22,7 +23,6 @@ from grader.findings import Finding, Site
 MAX_DYNAMIC_SHARED = 8
 """Its number in `cudaFuncAttribute`."""
 INSTRUCTIONS_PER_MILLISECOND = 1e8
-MOST_NESTED_LAUNCHES = 1000
 MOST_REGISTERED = 100_000
 PRINTF_BUFFER_BYTES = 8 << 20
 REGISTERS = 32
@@ -86,36 +86,17 @@ def get_kernel(runtime: Runtime, out: Pointer, stub: Pointer) -> None:
     runtime.store(out, "Q", stub)
 
 
-@api("__cudaPushCallConfiguration")
-def push_configuration(runtime: Runtime) -> None:
-    if len(runtime.configurations) > MOST_NESTED_LAUNCHES:
-        raise Garbled
-    runtime.configurations.append(Configuration(runtime.call.words[:8], runtime.call.frames))
-
-
 @api("__cudaPopCallConfiguration")
-def pop_configuration(
-    runtime: Runtime, grid: Pointer, block: Pointer, shared: Pointer, stream: Pointer
-) -> None:
-    if not runtime.configurations:
-        raise Failed(
-            "a kernel was called like a function, without <<< >>>", Status.cudaErrorInvalidConfiguration
-        )
-    configuration = runtime.configurations.pop()
-    extents = [word & 0xFFFFFFFF for word in configuration.words[:6]]
-    runtime.store(grid, "3I", *extents[:3])
-    runtime.store(block, "3I", *extents[3:])
-    runtime.store(shared, "Q", configuration.words[6])
-    runtime.store(stream, "Q", configuration.words[7])
-    # From here on the stack passes through nvcc's stub, which has the line of the kernel's definition.
-    runtime.launch_site = configuration.frames
+def lack_configuration(runtime: Runtime) -> None:
+    """The student's process keeps them itself, and asks only when it has none."""
+    raise Failed("a kernel was called like a function, without <<< >>>", Status.cudaErrorInvalidConfiguration)
 
 
 @api("cudaLaunchKernel")
 def launch(runtime: Runtime, stub: Pointer, arguments: Pointer) -> None:
     gx, gy, gz, bx, by, bz, shared, stream_handle = runtime.call.words[2:10]
     grid, block = (gx, gy, gz), (bx, by, bz)
-    site, runtime.launch_site = runtime.launch_site or runtime.call.frames, ()
+    site = runtime.call.frames
     kernel, stream = _kernel(runtime, stub), runtime.stream(stream_handle)
     name = split_declaration(demangle(kernel.symbol))[0]
     parameters = _parameters(runtime, kernel, arguments)
@@ -182,8 +163,13 @@ def _parameters(runtime: Runtime, kernel: Kernel, arguments: int) -> bytes:
     about = _about(runtime, kernel)
     addresses = runtime.load(arguments, 8 * len(about.parameters)).view("u8").tolist()
     block = np.zeros(about.parameter_bytes, np.uint8)
-    for parameter, address in zip(about.parameters, addresses, strict=True):
-        runtime.memory.read_into(block[parameter.offset :][: parameter.size], address)
+    placed = list(zip(about.parameters, addresses, strict=True))
+    low, high = min(addresses, default=0), max((at + it.size for it, at in placed), default=0)
+    # They nearly always lie together on the stack, and each read is a message.
+    together = runtime.load(low, high - low) if high - low <= mmap.PAGESIZE else None
+    for parameter, address in placed:
+        value = runtime.load(address, parameter.size) if together is None else together[address - low :]
+        block[parameter.offset :][: parameter.size] = value[: parameter.size]
     return block.tobytes()
 
 

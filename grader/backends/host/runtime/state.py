@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.backends.host.channel import BadAddress, Call, Channel
-from grader.backends.host.places import Frames, mark
+from grader.backends.host.places import mark
 from grader.backends.host.runtime.codes import Failed, Refused, Status
 from grader.backends.host.runtime.hardware import Hardware
 from grader.backends.host.runtime.memory import CLOSED, OPEN, Memory, Region
@@ -34,13 +34,6 @@ class Kernel(Struct):
     """What cudaFuncSetAttribute has allowed."""
 
 
-class Configuration(Struct, frozen=True):
-    """What stands between <<< and >>>."""
-
-    words: tuple[int, ...]
-    frames: Frames
-
-
 class Runtime:
     def __init__(self, channel: Channel, hardware: Hardware, lucky: bool) -> None:
         self.channel, self.hardware, self.lucky = channel, hardware, lucky
@@ -54,8 +47,6 @@ class Runtime:
         self.symbols: dict[int, tuple[int, str]] = {}
         self.mirrors: list[tuple[Region, Region]] = []
         """Each `__managed__` variable: the host's side, and the device's."""
-        self.configurations: list[Configuration] = []
-        self.launch_site: Frames = ()
         self.registered: set[int] = set()
         self.limits: dict[int, int] = {}
         self.provenance = Provenance(self.memory)

@@ -1,7 +1,6 @@
 // The calls that are forwarded as they are.
 FORWARD(__cudaGetKernel)
 FORWARD(__cudaInitModule)
-FORWARD(__cudaPopCallConfiguration)
 FORWARD(__cudaRegisterFatBinary)
 FORWARD(__cudaRegisterFatBinaryEnd)
 FORWARD(__cudaRegisterFunction)

@@ -18,14 +18,13 @@
 
 namespace {
 
-const int FRAMES = 16;
 const Word WINDOW_BYTES = 4 << 20;
 enum Operation : Word { RETURN, READ, WRITE, MAP, UNMAP, PROTECT, PRINT, QUIT, USE_GPU };
 
 struct Message {
     char name[64];
     Word words[CALL_WORDS];
-    Word frames[FRAMES];
+    Trace trace;
 };
 struct Command {
     Operation operation;
@@ -83,7 +82,7 @@ Word obey(const Command& command) {
 }
 
 _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* state) {
-    Word* frames = ((Message*)state)->frames;
+    Word* frames = ((Trace*)state)->frames;
     int count = 0, at_fault;
     while (count < FRAMES && frames[count]) count++;
     if (count == FRAMES) return _URC_END_OF_STACK;
@@ -133,14 +132,22 @@ __attribute__((constructor(101))) void connect_to_grader() {
 
 char* grader_window() { return window; }
 
-Word grader_forward(const char* name, const Word* words, int count) {
-    int student_errno = errno;
+Trace grader_trace() {
+    Trace trace = {};
     bool was_talking = talking;
     talking = true;
-    Message message = {};
+    if (!was_talking) _Unwind_Backtrace(add_frame, &trace);  // Otherwise a ruined stack has just faulted here.
+    talking = was_talking;
+    return trace;
+}
+
+Word grader_forward(const char* name, const Word* words, int count, const Trace* from) {
+    int student_errno = errno;
+    Message message = {"", {}, from ? *from : grader_trace()};
+    bool was_talking = talking;
+    talking = true;
     strncpy(message.name, name, sizeof message.name - 1);
     memcpy(message.words, words, count * sizeof(Word));
-    if (!was_talking) _Unwind_Backtrace(add_frame, &message);  // Otherwise a ruined stack has just faulted here.
     pthread_mutex_lock(&turn);
     post(message);
     Command command;

@@ -3,10 +3,16 @@
 #include <stdint.h>
 
 typedef uint64_t Word;
-const int CALL_WORDS = 12;
+const int CALL_WORDS = 12, FRAMES = 16;
+
+// The calls that led to a point in the program, innermost first.
+struct Trace {
+    Word frames[FRAMES];
+};
+Trace grader_trace();
 
 // Tells the grader of a call, and does its bidding until it gives the value to return.
-Word grader_forward(const char* name, const Word* words, int count);
+Word grader_forward(const char* name, const Word* words, int count, const Trace* from = nullptr);
 
 template <typename... Words>
 Word grader_tell(const char* name, Words... words) {

@@ -2,6 +2,8 @@
 #include <cuda_runtime_api.h>
 #include <string.h>
 
+#include <vector>
+
 #include "channel.h"
 
 // Integers and pointers are all passed alike, so one shape fits every call. Python ignores the spare words.
@@ -15,14 +17,42 @@
 // The rest take or fill a struct, return text, or run the student's own code.
 #define TELL(...) (cudaError_t) grader_tell(__VA_ARGS__)
 
+// What stands between <<< and >>> waits here for its launch, which saves most of a launch's messages.
+namespace {
+
+struct Configuration {
+    dim3 grid, block;
+    size_t shared;
+    cudaStream_t stream;
+    Trace site;
+};
+thread_local std::vector<Configuration> configurations;
+// The launch itself comes through nvcc's stub, which has the line of the kernel's definition.
+thread_local Trace launch_site;
+
+}  // namespace
+
 extern "C" unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
-    return TELL("__cudaPushCallConfiguration", grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, stream);
+    configurations.push_back({grid, block, shared, stream, grader_trace()});
+    return 0;
+}
+
+extern "C" cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared, cudaStream_t* stream) {
+    if (configurations.empty()) return TELL("__cudaPopCallConfiguration");
+    const Configuration& last = configurations.back();
+    *grid = last.grid, *block = last.block, *shared = last.shared, *stream = last.stream;
+    launch_site = last.site;
+    configurations.pop_back();
+    return cudaSuccess;
 }
 
 cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared,
                              cudaStream_t stream) {
-    return TELL("cudaLaunchKernel", kernel, arguments, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared,
-                stream);
+    const Word words[] = {(Word)kernel, (Word)arguments, grid.x, grid.y, grid.z,
+                          block.x,      block.y,         block.z, shared, (Word)stream};
+    Trace site = launch_site.frames[0] ? launch_site : grader_trace();
+    launch_site = {};
+    return (cudaError_t)grader_forward("cudaLaunchKernel", words, sizeof words / sizeof *words, &site);
 }
 
 extern "C" cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
