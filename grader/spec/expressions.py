@@ -106,6 +106,17 @@ def evaluate(expression: Expression, names: Mapping[str, Any]) -> Any:
         return expression
     if expression in names:
         return names[expression]
+    values = [names.get(name) for name in names_in(expression)]
+    return _on_numbers(expression, *values) if all(map(_is_number, values)) else _interpret(expression, names)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _on_numbers(expression: str, *values: float) -> Any:
+    """Finding tiles and shapes asks for the same few values hundreds of times."""
+    return _interpret(expression, dict(zip(names_in(expression), values, strict=True)))
+
+
+def _interpret(expression: str, names: Mapping[str, Any]) -> Any:
     try:
         return _interpreter(expression, names).eval(expression, _parse(expression))
     except (simpleeval.InvalidExpression, ArithmeticError, TypeError, ValueError, LookupError) as error:
