@@ -35,8 +35,7 @@ def shortened(toolchain: Toolchain, recipe: Recipe, kernel: str, usual_defines: 
         name: value if name.encode() in text else usual_defines.get(name, value)
         for name, value in recipe.defines.items()
     }
-    # What runs on a GPU is always nvcc's ordinary build.
-    may_be_bare = not recipe.gpu_arch and _own_names(recipe).isdisjoint(PLAIN_HEADERS)
+    may_be_bare = _own_names(recipe).isdisjoint(PLAIN_HEADERS)
     bare = may_be_bare and can_do_without_headers(toolchain, text.decode(errors="replace"), defines)
     return replace(recipe, defines=defines, flags=(WITHOUT_SPECIAL_FUNCTIONS,), bare=bare)
 

@@ -122,7 +122,8 @@ class ProgramJudge:
             return Wanted("a time", None)
         if item == MILLISECONDS:
             # Only emulated events have known times. Those of other clocks could be anything.
-            shortest = SHORTEST_MILLISECONDS if self._execution.host.event_times else 0.0
+            is_known = self._execution.host.event_times and self._execution.launches
+            shortest = SHORTEST_MILLISECONDS if is_known else 0.0
             return Wanted("a time in milliseconds", None, shortest=shortest)
         known: Mapping[Any, Values] = (
             self._execution.outputs if self._watched else {**self._sample.start, **self._sample.expected}

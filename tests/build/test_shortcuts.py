@@ -66,12 +66,12 @@ def build(code):
     return start_kernel_build(Workshop(TOOLCHAIN, Sandbox()), code).result()
 
 
-def test_a_build_without_headers_gives_the_same_ptx():
-    short = shortened(TOOLCHAIN, recipe(PLAIN), "k", {})
+@pytest.mark.parametrize("gpu_arch", [None, pytest.param("sm_90", marks=pytest.mark.gpu)])
+def test_a_build_without_headers_gives_the_same_ptx(gpu_arch):
+    short = shortened(TOOLCHAIN, replace(recipe(PLAIN), gpu_arch=gpu_arch), "k", {})
     without, full = (Path(build(it).ptx[0]) for it in (short, replace(short, bare=False, flags=())))
     assert (without.parent / "output").read_text() == ""
     assert short.bare and without.read_text() == full.read_text()
-    assert not shortened(TOOLCHAIN, replace(recipe(PLAIN), gpu_arch="sm_90"), "k", {}).bare
 
 
 @pytest.mark.parametrize(
