@@ -105,6 +105,8 @@ def check_section():
         time_check(name, name, solution if solution.is_dir() else solution.parent)
     for example in ("missing-barrier", "multiples-of-16", "endless-loop"):
         time_check(f"matmul, {example}", "matmul", classes.EXAMPLES / example, status=1)
+    for name, example, status in (("matmul-tiled", "flat-blocks", 0), ("reduce", "unset-shared", 1)):
+        time_check(f"{name}, {example}", name, classes.EXAMPLES.parent / name / example, status)
 
 
 def run_section():

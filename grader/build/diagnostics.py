@@ -61,7 +61,7 @@ def overridden_defines(
             severity="warning",
             file=file,
             line=int(line),
-            hint=f"Put your own value between #ifndef {name} and #endif.",
+            hint=f"Put your own value between #ifndef {name} and #endif. A parameter needs another name.",
             topic=name,
         )
         for file, line, name in dict.fromkeys(_REDEFINED.findall(output))

@@ -1,10 +1,13 @@
 """One launch from Python's side: sets up its state, answers its events, and reads its counters."""
 
 import ctypes
+import mmap
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from math import prod
+from typing import cast
 
 import numpy as np
 from msgspec import Struct
@@ -28,7 +31,7 @@ from grader.counters import ArrayUse, Counts, Dim3, LaunchRecord, LineCounts, Th
 from grader.findings import Finding
 
 _CALLBACK = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 6)
-_CHUNK = 1 << 20
+_CHUNK, _HUGE_PAGES_FROM = 1 << 20, 8 << 20
 _LARGEST_BUDGET = 1 << 31
 """For one launch. The race check's clock has 32 bits, and ticks at most twice in an instruction."""
 _FREE_ANSWERS, _ANSWER_COST = 1 << 18, 1000
@@ -108,7 +111,7 @@ class _Run:
         try:
             if event == Event.MORE_MEMORY:
                 size = max(first, _CHUNK << min(len(self.chunks), 6))
-                self.chunks.append(Bytes.new(size))
+                self.chunks.append(_chunk(size))
                 self.launch.arena = self.chunks[-1].address
                 self.launch.arena_end = self.chunks[-1].address + size
             elif not self.launch.stopped:
@@ -174,6 +177,14 @@ class _Run:
             function.spare = Frame(0)
         self.chunks.clear()
         self.handlers.clear()
+
+
+def _chunk(size: int) -> Bytes:
+    chunk = Bytes.new(size)
+    if size >= _HUGE_PAGES_FROM:  # Faults on small pages would be half of a streaming kernel's time.
+        with suppress(OSError):  # Not every kernel has them.
+            cast(mmap.mmap, chunk.owner).madvise(mmap.MADV_HUGEPAGE)
+    return chunk
 
 
 def _new_launch(memory: GlobalMemory, kernel: Kernel, settings: Settings) -> Launch:
