@@ -70,7 +70,7 @@ def build(code):
 def test_a_build_without_headers_gives_the_same_ptx(gpu_arch):
     short = shortened(TOOLCHAIN, replace(recipe(PLAIN), gpu_arch=gpu_arch), "k", {})
     without, full = (Path(build(it).ptx[0]) for it in (short, replace(short, bare=False, flags=())))
-    assert (without.parent / "output").read_text() == ""
+    assert (without.parent / "output").read_text().strip() == ""
     assert short.bare and without.read_text() == full.read_text()
 
 

@@ -48,12 +48,12 @@ def test_an_unnamed_allocation_takes_its_parameters_name():
 
 
 def test_pointers_to_no_allocation():
-    device, host = Device(), floats(4)
+    device, on_the_hosts_stack = Device(), 0x7FFC_0000_0000
     freed = place(device, floats(4), "old")
     device.free(freed)
     said = [
         message(launch(built(), "copy", 1, 1, it, floats(1), 0, device=device))
-        for it in (freed, 0, host.ctypes.data)
+        for it in (freed, 0, on_the_hosts_stack)
     ]
     assert said[:2] == ["read old after it was freed", "read through a null pointer"]
     assert "host pointer" in said[2]
