@@ -35,7 +35,7 @@ MAX_STRAY_NUMBERS = 1000
 NUMBERS_AT_ONCE = 1 << 16
 STDERR_BYTES = 2000
 SHORTEST_MILLISECONDS = LAUNCH_MILLISECONDS / 20
-"""Above a time in seconds, or of events with nothing between them. Below any mean of real launches."""
+"""Above a time in seconds, or of events with nothing between them. Far below any emulated launch."""
 
 
 def program_call(program: Program, case: Case, sample: Sample) -> ProgramCall:

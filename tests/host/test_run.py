@@ -86,3 +86,25 @@ def test_a_wrong_call_is_explained(run, words, status, said):
     assert done.returncode == status
     assert said in done.stderr
     assert "Traceback" not in done.stderr
+
+
+LAUNCH_AT_EXIT = """#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+__global__ void nothing() {}
+void last() {
+    char* blocks[256];
+    for (int i = 0; i < 256; ++i) blocks[i] = (char*)memset(malloc(i + 1), 7, i + 1);
+    nothing<<<1, 1>>>();
+    int changed = 0;
+    for (int i = 0; i < 256; ++i) for (int k = 0; k <= i; ++k) changed += blocks[i][k] != 7;
+    printf("%d changed", changed);
+}
+int main() { nothing<<<1, 1>>>(); atexit(last); }
+"""
+
+
+def test_a_launch_from_an_exit_handler_leaves_the_programs_heap_alone(run, tmp_path):
+    (tmp_path / "late.cu").write_text(LAUNCH_AT_EXIT)
+    finished = run("late.cu")
+    assert (finished.returncode, finished.stdout) == (0, "0 changed")

@@ -26,7 +26,8 @@ struct Configuration {
     cudaStream_t stream;
     Trace site;
 };
-thread_local std::vector<Configuration> configurations;
+// Never destroyed, since an exit handler or a static destructor may still launch.
+thread_local std::vector<Configuration>& configurations = *new std::vector<Configuration>;
 // The launch itself comes through nvcc's stub, which has the line of the kernel's definition.
 thread_local Trace launch_site;
 
