@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,7 +14,7 @@ from grader.course.jobs import Equipment, Fault, Setup
 from grader.errors import MachineError
 from grader.intake import Submission
 from grader.result.model import Result
-from grader.sandbox.linux import MACHINE_BYTES
+from grader.sandbox.linux import MACHINE_BYTES, allowed_cores
 
 BYTES_PER_JOB = 1 << 30
 CONNECT_SECONDS = 15
@@ -39,7 +38,7 @@ class Pool(Protocol):
 
 def usable_cores() -> int:
     """Within a container's quota, and what the memory can feed."""
-    cores = len(os.sched_getaffinity(0))
+    cores = allowed_cores()
     with suppress(OSError, ValueError):
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
         cores = min(cores, math.ceil(quota / period))

@@ -75,8 +75,8 @@ def _prepare(
 def _die_with_warden(lifeline: int) -> None:
     """Has the kernel kill the whole group when the warden's end of the pipe closes."""
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
-    fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    fcntl.fcntl(lifeline, linux.F_SETSIG, signal.SIGKILL)
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, linux.O_ASYNC)
     if select.select([lifeline], [], [], 0)[0]:
         os._exit(1)  # it has closed already
 

@@ -44,7 +44,7 @@ class Confinement(Struct, frozen=True):
             # The driver reads its process's maps and names its threads. The rest of /proc stays closed.
             for path, rights in (("/proc/self", READ), ("/proc/self/task", WRITE)):
                 # procfs forgets a folder that nobody holds open, and the rule would go with it.
-                os.set_inheritable(os.open(path, os.O_PATH), True)
+                os.set_inheritable(os.open(path, linux.O_PATH), True)
                 _grant(ruleset, path, rights & known)
         landlock.restrict_self(ruleset, None)
         os.close(ruleset)
@@ -103,7 +103,7 @@ def _seccomp_missing() -> str | None:
 
 def _grant(ruleset: landlock.RulesetFd, path: str, rights: int) -> None:
     try:
-        fd = os.open(path, os.O_PATH)
+        fd = os.open(path, linux.O_PATH)
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return  # nothing there that could be read
     if not stat.S_ISDIR(os.fstat(fd).st_mode):

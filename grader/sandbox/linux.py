@@ -1,10 +1,21 @@
-"""The few system calls that Python has no wrapper for."""
+"""The system calls and constants of Linux that Python lacks, or that only some builds of Python have.
+
+Which ones `os` and `fcntl` offer depends on the headers that Python was built with, and conda-forge's are old.
+The numbers are the same on x86-64 and Arm.
+"""
 
 import ctypes
 import os
 import struct
 from itertools import pairwise
 
+O_ASYNC, O_PATH = 0o20000, 0o10000000
+F_SETSIG = 10
+F_SETPIPE_SZ, F_GETPIPE_SZ, F_ADD_SEALS, F_GET_SEALS = 1031, 1032, 1033, 1034
+F_SEAL_SEAL, F_SEAL_SHRINK, F_SEAL_GROW = 1, 2, 4
+MFD_CLOEXEC, MFD_ALLOW_SEALING = 1, 2
+MADV_HUGEPAGE = 14
+MOST_CORES = 8192
 PR_SET_PDEATHSIG = 1
 PR_SET_SECCOMP = 22
 PR_SET_CHILD_SUBREAPER = 36
@@ -21,6 +32,17 @@ _prctl.argtypes = (ctypes.c_int, *[ctypes.c_ulong] * 4)
 
 def prctl(option: int, first: int, second: int = 0) -> None:
     _check(_prctl(option, first, second, 0, 0))
+
+
+def memfd_create(name: str) -> int:
+    """A file in memory, which can be sealed."""
+    return _check(_libc.memfd_create(name.encode(), MFD_CLOEXEC | MFD_ALLOW_SEALING))
+
+
+def allowed_cores() -> int:
+    mask = ctypes.create_string_buffer(MOST_CORES // 8)
+    _check(_libc.sched_getaffinity(0, ctypes.c_size_t(len(mask)), mask))
+    return int.from_bytes(mask.raw).bit_count()
 
 
 def load_filter(program: bytes) -> None:
@@ -49,6 +71,7 @@ def close_all_but(*kept: int) -> None:
             os.closerange(low + 1, high)
 
 
-def _check(result: int) -> None:
+def _check(result: int) -> int:
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result

@@ -14,6 +14,8 @@ import termios
 from collections.abc import Iterator
 from functools import cache
 
+from grader.sandbox import linux
+
 EQUALS = 0xFFFFFFFF
 """The mask for an `int` argument, whose upper half the kernel ignores."""
 Condition = tuple[int, int, int]
@@ -52,7 +54,7 @@ CLONE_ESCAPES = 0x7E028000  # CLONE_PARENT and every CLONE_NEW*
 PR_SET_NAME, PR_GET_NAME, PR_CAPBSET_READ = 15, 16, 23
 FCNTLS = (
     *(fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC, fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_SETFL),
-    *(fcntl.F_GETPIPE_SZ, fcntl.F_SETPIPE_SZ, fcntl.F_ADD_SEALS, fcntl.F_GET_SEALS),
+    *(linux.F_GETPIPE_SZ, linux.F_SETPIPE_SZ, linux.F_ADD_SEALS, linux.F_GET_SEALS),
 )
 IOCTLS = (
     termios.TCGETS,
@@ -88,7 +90,7 @@ def compile_filter(processes: bool, gpu: bool, signals_scoped: bool) -> bytes:
         add(seccomp.ERRNO(errno.EPERM), name, [])
     for name, conditions in (*_files(), *_processes(processes, signals_scoped), *(_gpu() if gpu else ())):
         add(seccomp.ALLOW, name, conditions)
-    with os.fdopen(os.memfd_create("filter"), "w+b") as file:
+    with os.fdopen(linux.memfd_create("filter"), "w+b") as file:
         rules.export_bpf(file)
         file.seek(0)
         return file.read()

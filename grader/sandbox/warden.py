@@ -109,7 +109,7 @@ class Warden:
             ours, theirs = os.pipe()
             os.set_blocking(ours, False)
             with suppress(OSError):  # a user's pipes have a quota, and a small one is only slower
-                fcntl.fcntl(ours, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+                fcntl.fcntl(ours, linux.F_SETPIPE_SZ, PIPE_BYTES)
             self.pipes[ours] = collected
             streams.append(theirs)
         return streams
@@ -225,7 +225,8 @@ class Warden:
 
 
 def _wake_on_child_exit() -> int:
-    woken, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+    woken, wake = os.pipe()
+    os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())

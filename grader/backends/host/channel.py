@@ -17,6 +17,7 @@ import numpy as np
 from msgspec import Struct
 
 from grader.backends.records import Values
+from grader.sandbox import linux
 
 WINDOW_BYTES = 4 << 20
 CALL_WORDS, FRAMES = 12, 16
@@ -49,9 +50,9 @@ class BadAddress(Exception):
 
 def new_arena(size: int) -> int:
     """Sealed, since a file that shrank under a mapping would bring the grader down with SIGBUS."""
-    arena = os.memfd_create("arena", os.MFD_ALLOW_SEALING | os.MFD_CLOEXEC)
+    arena = linux.memfd_create("arena")
     os.ftruncate(arena, WINDOW_BYTES + size)
-    fcntl.fcntl(arena, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL)
+    fcntl.fcntl(arena, linux.F_ADD_SEALS, linux.F_SEAL_SHRINK | linux.F_SEAL_GROW | linux.F_SEAL_SEAL)
     return arena
 
 
