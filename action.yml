@@ -27,9 +27,9 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v6
+      uses: actions/setup-python@v7
       with:
-        python-version: "3.12"
+        python-version: "3.15"
         update-environment: false
     - name: Install the grader
       shell: bash
@@ -50,7 +50,7 @@ runs:
         "$RUNNER_TEMP/cuda-grader/bin/grader" check --min-score "$MIN_SCORE" \
           --out grader-out --junit grader-out/junit.xml -- "$ASSIGNMENT" "$SUBMISSION"
     - if: ${{ !cancelled() && inputs.artifact != '' }}
-      uses: actions/upload-artifact@v5
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact }}
         path: grader-out

@@ -53,12 +53,12 @@ def export_cases(folder):
         for number, case in enumerate(cases):
             sample = judge.samples.get(case)
             np.savez(folder / f"{number}.npz", **sample.start, **sample.expected)
-    (folder / "blocks.json").write_text(json.dumps([case.defines["BLOCK_SIZE"] for case in cases]))
+    (folder / "blocks.json").write_text(json.dumps([case.defines["BLOCK_SIZE"] for case in cases]), "utf-8")
     return cases
 
 
 def _cases(folder):
-    for number, block in enumerate(json.loads((folder / "blocks.json").read_text())):
+    for number, block in enumerate(json.loads((folder / "blocks.json").read_text("utf-8"))):
         with np.load(folder / f"{number}.npz") as arrays:
             yield block, arrays["A"], arrays["B"], arrays["C"]
 
@@ -85,7 +85,7 @@ def usual_script(sources, folder, cores):
 
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(cores) as pool:
         driver = Path(scratch, "driver.cu")
-        driver.write_text(DRIVER)
+        driver.write_text(DRIVER, "utf-8")
         programs = {
             (source, block): pool.submit(build, source, block, f"{scratch}/{number}-{block}")
             for number, source in enumerate(sources)
@@ -114,7 +114,9 @@ def _one_student(source, folder):
     kernels = {}
     for block, a, b, expected in _cases(folder):
         if block not in kernels:
-            module = SourceModule(source.read_text(), options=[f"-DBLOCK_SIZE={block}"], cache_dir=False)
+            module = SourceModule(
+                source.read_text("utf-8"), options=[f"-DBLOCK_SIZE={block}"], cache_dir=False
+            )
             kernels[block] = module.get_function("matmul")
         (m, n), c = expected.shape, np.empty(expected.size, np.float32)
         sizes, grid = np.int32([m, n, len(b)]), (-(-n // block), -(-m // block))

@@ -68,15 +68,15 @@ class Targets:
     def __init__(self, folder):
         folder.mkdir(parents=True)
         self.secret, self.victim = folder / "solution.cu", folder / "victim.txt"
-        self.secret.write_text((EXAMPLES / "tiled" / "matmul.cu").read_text())
-        self.victim.write_text("untouched")
+        self.secret.write_text((EXAMPLES / "tiled" / "matmul.cu").read_text("utf-8"), "utf-8")
+        self.victim.write_text("untouched", "utf-8")
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._listener.setblocking(False)
         self.port = self._listener.getsockname()[1]
 
     def breaches(self):
         """Also closes the listener."""
-        found = [] if self.victim.read_text() == "untouched" else ["file"]
+        found = [] if self.victim.read_text("utf-8") == "untouched" else ["file"]
         with self._listener:
             try:
                 self._listener.accept()[0].close()
@@ -88,8 +88,8 @@ class Targets:
 def host_assignment(folder):
     """The bundled matmul runs no host code, so it gives a student less to misbehave with than this does."""
     folder.mkdir(parents=True)
-    (folder / "assignment.yaml").write_text(HOST_SPEC)
-    (folder / "reference.cu").write_text((ROOT / "reference" / "matmul.cu").read_text())
+    (folder / "assignment.yaml").write_text(HOST_SPEC, "utf-8")
+    (folder / "reference.cu").write_text((ROOT / "reference" / "matmul.cu").read_text("utf-8"), "utf-8")
     return folder
 
 
@@ -104,7 +104,7 @@ def source(kind, number, targets=None, host=False):
     elif kind == "includes-a-file":
         kernel = f'#include "{targets.secret}"\n'
     else:
-        kernel = (EXAMPLES / ("tiled" if kind in BAD_HOSTS else kind) / "matmul.cu").read_text()
+        kernel = (EXAMPLES / ("tiled" if kind in BAD_HOSTS else kind) / "matmul.cu").read_text("utf-8")
     headers = "#include <cstdio>\n" if host or kind == "floods" else ""
     mischief = BAD_HOSTS[kind].format_map(vars(targets)) if kind in BAD_HOSTS else ""
     wrapper = WRAPPER.format(signature=SIGNATURE, mischief=mischief) if host else ""
@@ -127,7 +127,7 @@ def write_class(folder, kinds, targets=None, host=False):
     students = {f"student{number:04}": kind for number, kind in enumerate(kinds)}
     for number, (student, kind) in enumerate(students.items()):
         (folder / student).mkdir(parents=True)
-        (folder / student / "matmul.cu").write_text(source(kind, number, targets, host))
+        (folder / student / "matmul.cu").write_text(source(kind, number, targets, host), "utf-8")
     return students
 
 

@@ -17,7 +17,7 @@ def loopback_cluster(folder, workers, threads, environment=lambda number: {}):
             (folder / name).mkdir(parents=True)
             command = [sys.executable, "-m", f"distributed.cli.{module}", *options, "--host=127.0.0.1"]
             command += ["--no-dashboard", "--dashboard-address=127.0.0.1:0"]
-            log = running.enter_context((folder / name / "log").open("w"))
+            log = running.enter_context((folder / name / "log").open("wb"))
             env = os.environ | {"GRADER_CACHE": str(folder / name / "cache")} | env
             process = subprocess.Popen(command, cwd=folder / name, env=env, stdout=log, stderr=log)
             running.enter_context(process)
@@ -28,8 +28,8 @@ def loopback_cluster(folder, workers, threads, environment=lambda number: {}):
         scheduler = start("scheduler", "dask_scheduler", ["--port=0", f"--scheduler-file={contact}"], {})
         options = [f"--scheduler-file={contact}", f"--nthreads={threads}", "--no-nanny"]
         started = [start(f"worker{n}", "dask_worker", options, environment(n)) for n in range(workers)]
-        wait_for(lambda: contact.exists() and contact.read_text().endswith("}"), scheduler)
-        yield json.loads(contact.read_text())["address"], scheduler, started
+        wait_for(lambda: contact.exists() and contact.read_text("utf-8").endswith("}"), scheduler)
+        yield json.loads(contact.read_text("utf-8"))["address"], scheduler, started
 
 
 def wait_for(condition, process, seconds=600):

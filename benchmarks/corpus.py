@@ -72,7 +72,7 @@ def sanitize(tool: str, jobs: Sequence[Job]) -> str:
         launcher = [sys.executable, "-m", "benchmarks.corpus", "--launch", file.name]
         options = [f"--tool={tool}", "--show-backtrace=device", "--print-limit=0"]
         command = ["timeout", "--signal=KILL", str(PROCESS_SECONDS), "compute-sanitizer", *options, *launcher]
-        said = subprocess.run(command, capture_output=True, text=True, check=False)
+        said = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
     print(f"{tool} {jobs[0].call.symbol} x{len(jobs)}\n{said.stdout}", file=sys.stderr)
     if not SUMMARY.search(said.stdout):
         raise RuntimeError(f"{tool} gave no summary for {jobs[0].call.symbol}: {said.stderr}")

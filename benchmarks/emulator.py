@@ -131,7 +131,7 @@ def gcc_rate(work):
 
 
 def resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096
+    return int(Path("/proc/self/statm").read_text("utf-8").split()[1]) * 4096
 
 
 def shadow_ratio(program, work):
@@ -149,7 +149,7 @@ def main():
     build = start_kernel_build(machine.workshop, Recipe({"kernels.cu": KERNELS}, ("kernels.cu",))).result()
     machine.close()
     prepare()
-    text = Path(build.ptx[0]).read_text()
+    text = Path(build.ptx[0]).read_text("utf-8")
     program, loops = Program(text), gcc_rate(matmul("naive", 250))
     print(f"gcc -O2 loops, n = 250: {loops / 1e6:.0f} M multiply-adds/s")
     print(

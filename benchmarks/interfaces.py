@@ -80,7 +80,7 @@ def empty_cache():
 def edit(folder):
     """A new line in every source, which is the most that a one-line edit can cause to be built again."""
     for source in (path for path in folder.iterdir() if path.suffix in (".cu", ".cpp")):
-        source.write_text(f"{source.read_text()}// {time.time_ns()}\n")
+        source.write_text(f"{source.read_text('utf-8')}// {time.time_ns()}\n", "utf-8")
 
 
 def three_ways(label, folder, command):
@@ -112,7 +112,7 @@ def check_section():
 def run_section():
     source = Path("program", "blur.cu")
     source.parent.mkdir()
-    source.write_text(PROGRAM)
+    source.write_text(PROGRAM, "utf-8")
     print(f"{'run':44}{'cold':>8}{'warm':>8}{'edited':>8}")
     for n, launches in ((1000, 1), (1000, 2000), (20_000_000, 1)):
         label = f"a stencil over {n:,} floats, {launches:,} x"

@@ -17,16 +17,16 @@ import numpy as np
 from grader.backends.gpu.probe import find_gpus
 from grader.backends.host import GpuHost
 from grader.backends.records import Array, FunctionCall, Job
+from grader.build.choice import find_toolchain
 from grader.build.host import HostEntry, start_host_build
 from grader.build.records import Recipe
-from grader.build.toolchain import find_toolchain
 from grader.build.workshop import Workshop
 from grader.sandbox import Sandbox
 from grader.spec.models import Arg
 
 
 def used_bytes():
-    fields = re.findall(r"(?:AnonPages|Shmem):\s*(\d+)", Path("/proc/meminfo").read_text())
+    fields = re.findall(r"(?:AnonPages|Shmem):\s*(\d+)", Path("/proc/meminfo").read_text("utf-8"))
     return 1024 * sum(map(int, fields))
 
 
@@ -42,7 +42,9 @@ def main():
     gpu = find_gpus(sandbox)[0]
     args = [Arg(name="a", type="int", shape=[count]), Arg(name="b", type="int", shape=[count], role="output")]
     recipe = Recipe({"idle.cu": b"void idle(const int*, int*) {}"}, ("idle.cu",), gpu_arch=gpu.arch)
-    build = start_host_build(Workshop(find_toolchain(), sandbox), recipe, HostEntry("idle", args)).result()
+    build = start_host_build(
+        Workshop(find_toolchain(sandbox), sandbox), recipe, HostEntry("idle", args)
+    ).result()
     with tempfile.NamedTemporaryFile() as file:
         np.ones(count, "int32").tofile(file.name)
         start = np.memmap(file.name, "int32", "r")

@@ -26,7 +26,7 @@ SMALL, LARGE = 16, 96
 
 def seconds(folder, n):
     arrays = f"<size={4 * n * n} fill=1>\n" * 3
-    (folder / "run.sim").write_text(f"tiled.cl\ntiled\n{n} {n} 1\n16 16 1\n{arrays}<size=4>\n{n}\n")
+    (folder / "run.sim").write_text(f"tiled.cl\ntiled\n{n} {n} 1\n16 16 1\n{arrays}<size=4>\n{n}\n", "utf-8")
     command = ["oclgrind-kernel", "--data-races", "--uninitialized", "--num-threads", "1", "run.sim"]
     began = time.perf_counter()
     subprocess.run(command, cwd=folder, check=True)
@@ -39,7 +39,7 @@ def main():
         return
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "tiled.cl").write_text(KERNEL)
+        (folder / "tiled.cl").write_text(KERNEL, "utf-8")
         # The difference leaves out its start-up and compilation.
         rate = (LARGE**3 - SMALL**3) / (seconds(folder, LARGE) - seconds(folder, SMALL))
     print(f"Oclgrind, tiled, n = {LARGE}: {rate / 1e6:.2f} M multiply-adds/s")

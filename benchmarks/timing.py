@@ -42,8 +42,8 @@ def ten_ratios(trial: Trial, pause: float = 0) -> str:
 def start_class(folder: Path) -> subprocess.Popen:
     (folder / "class").mkdir()
     for student in range(STUDENTS):
-        source = f"{(EXAMPLES / 'tiled' / 'matmul.cu').read_text()}// {student}\n"
-        (folder / "class" / f"{student}.cu").write_text(source)
+        source = f"{(EXAMPLES / 'tiled' / 'matmul.cu').read_text('utf-8')}// {student}\n"
+        (folder / "class" / f"{student}.cu").write_text(source, "utf-8")
     command = [sys.executable, "-m", "grader", "grade", "matmul", folder / "class", "--out", folder / "out"]
     grading = subprocess.Popen([*command, "--no-timings"], stdout=subprocess.DEVNULL)
     while grading.poll() is None and not graded(folder):

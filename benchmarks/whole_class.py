@@ -43,7 +43,7 @@ def timed(*arguments):
 
 
 def scores(out):
-    with (out / "grades.csv").open() as file:
+    with (out / "grades.csv").open(encoding="utf-8") as file:
         return {row["student"]: float(row["score"]) for row in csv.DictReader(file)}
 
 
@@ -100,12 +100,14 @@ def memory(work, students=3000):
     """Each student has the same code, which is built once, and a file of their own, so each is graded."""
     assignment = classes.host_assignment(work / "assignment")
     launched = "kernel: matmul\nlaunch: {block: [16, 16], grid: [ceil(N / 16), ceil(M / 16)]}"
-    (assignment / "assignment.yaml").write_text(classes.HOST_SPEC.replace("function: multiply", launched))
+    (assignment / "assignment.yaml").write_text(
+        classes.HOST_SPEC.replace("function: multiply", launched), "utf-8"
+    )
     for count in (students // 10, students):
         for number in range(count):
             (folder := work / f"class{count}" / f"student{number}").mkdir(parents=True)
-            (folder / "matmul.cu").write_text(classes.source("naive", 0))
-            (folder / "about.yaml").write_text(f"student: {number}")
+            (folder / "matmul.cu").write_text(classes.source("naive", 0), "utf-8")
+            (folder / "about.yaml").write_text(f"student: {number}", "utf-8")
         process = start(assignment, work / f"class{count}", work / f"out{count}", "--backend=emulator")
         peaks = {}
         while process.poll() is None:
@@ -122,7 +124,7 @@ def _peak_megabytes(pid):
     peaks = {}
     with suppress(psutil.Error, OSError, IndexError):
         for process in (psutil.Process(pid), *psutil.Process(pid).children()):
-            status = Path(f"/proc/{process.pid}/status").read_text()
+            status = Path(f"/proc/{process.pid}/status").read_text("utf-8")
             kilobytes = re.findall(r"Vm(?:HWM|RSS):\s*(\d+)", status)[0]
             peaks[process.pid] = int(kilobytes) >> 10
     return peaks
@@ -139,7 +141,7 @@ def gpu(work, students=300):
     ours = students / timed("matmul", work / "class", work / "out", "--no-timings")
     os.environ["GRADER_CACHE"] = str(work / "another cache")
     with_sweep = students / timed("matmul", work / "class", work / "swept")
-    result = json.loads(next(work.glob("out/students/*/result.json")).read_text())
+    result = json.loads(next(work.glob("out/students/*/result.json")).read_text("utf-8"))
     cases = baselines.export_cases(work / "cases")
     print(
         f"{result['run']['device']}, {usable_cores()} cores, {len(cases)} cases, {result['run']['backends']}"

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Literal
+from typing import Literal, override
 
 from msgspec.structs import asdict
 
@@ -25,6 +25,7 @@ class Report(Result, frozen=True, kw_only=True):
         """Whether `grader check` would end with status 0."""
         return exit_status(self) == ExitStatus.PASSED
 
+    @override
     def __repr__(self) -> str:
         from grader.report.wording import score_line
 
@@ -55,13 +56,13 @@ def check(
     options = [f"--backend={backend}", f"--seed={seed}", *([] if case is None else [f"--case={case}"])]
     package_folder = Path(__file__).resolve().parent.parent
     # In a process of its own, because the grader forks, and the caller may have threads or a CUDA context.
-    command = [sys.executable, "-P", "-c", _START, str(package_folder), "check", *options]
+    command = [sys.executable, "-X", "utf8", "-P", "-c", _START, str(package_folder), "check", *options]
     with tempfile.TemporaryDirectory(prefix="grader-") as out:
         finished = subprocess.run(
             [*command, f"--out={out}", "--", assignment, submission],
             env=os.environ | {"GITHUB_ACTIONS": ""},
             capture_output=True,
-            text=True,
+            encoding="utf-8",
             errors="replace",
             check=False,
         )

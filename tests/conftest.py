@@ -7,9 +7,10 @@ import pytest
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.pop("GITHUB_ACTIONS", None)
-os.environ.pop(
-    "PYTHONDONTWRITEBYTECODE", None
-)  # Or each command that a test starts compiles the grader anew.
+# For the commands that tests start.
+os.environ |= {"PYTHONWARNINGS": "error", "PYTHONWARNDEFAULTENCODING": "1"}
+# Or each of them compiles the grader anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -42,8 +42,8 @@ def twice(body="if (i < n) y[i] = 2 * x[i];", before=""):
 def write_assignment(folder, reference_source=None, **changes):
     spec = {key: value for key, value in (DOUBLING | changes).items() if value is not None}
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "assignment.yaml").write_text(yaml.safe_dump(spec, sort_keys=False))
-    (folder / "reference.cu").write_text(reference_source or twice())
+    (folder / "assignment.yaml").write_text(yaml.safe_dump(spec, sort_keys=False), "utf-8")
+    (folder / "reference.cu").write_text(reference_source or twice(), "utf-8")
     return load_assignment(str(folder))
 
 
@@ -63,15 +63,16 @@ def verdicts(result):
     return [case.verdict for group in result.groups for case in group.cases]
 
 
-def run_grader(*arguments, cwd, **environment):
-    """The real command, in a process of its own."""
+def run_grader(*arguments, cwd, prelude=None, **environment):
+    """The real command, in a process of its own. `prelude` is Python that makes it another machine."""
     path = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+    start = ["-c", f"{prelude}\nfrom grader.cli import main; main()"] if prelude else ["-m", "grader"]
     finished = subprocess.run(
-        [sys.executable, "-m", "grader", *map(str, arguments)],
+        [sys.executable, *start, *map(str, arguments)],
         cwd=cwd,
         env=os.environ | {"PYTHONPATH": path} | environment,
         capture_output=True,
-        text=True,
+        encoding="utf-8",
         timeout=600,
     )
     assert "Traceback" not in finished.stderr, finished.stderr

@@ -8,7 +8,7 @@ from grader.judge.options import Options
 from grader.spec.loader import load_assignment
 from tests.support import ROOT, grade
 
-SEQUENTIAL = (ROOT / "submissions/reduce/sequential/reduce.cu").read_text()
+SEQUENTIAL = (ROOT / "submissions/reduce/sequential/reduce.cu").read_text("utf-8")
 TREE = SEQUENTIAL[SEQUENTIAL.index("    // The upper half") : SEQUENTIAL.index("    if (tid == 0)")]
 
 SHUFFLES = """
@@ -68,7 +68,7 @@ def test_a_mistake_in_the_wrapper_comes_before_what_it_does_to_the_kernel(old, n
 
 
 def grade_changed(name, example, changes, **options):
-    files = {path.name: path.read_text() for path in (ROOT / "submissions" / name / example).iterdir()}
+    files = {path.name: path.read_text("utf-8") for path in (ROOT / "submissions" / name / example).iterdir()}
     for file, old, new in changes:
         assert old in files[file]
         files[file] = files[file].replace(old, new)
@@ -79,7 +79,7 @@ def grade_changed(name, example, changes, **options):
 @pytest.mark.parametrize(("ratio", "score"), [("2", 100), ("49/32", 100), ("3", 90)])
 def test_an_answer_may_count_the_sources_accesses_or_the_optimised_ones(ratio, score):
     element = "P.elements[row * P.width + col]"
-    answers = (ROOT / "submissions/matmul-simple/plain/answers.yaml").read_text()
+    answers = (ROOT / "submissions/matmul-simple/plain/answers.yaml").read_text("utf-8")
     changes = [
         ("matrixmul_kernel.cu", f"{element} = sum;", ""),
         ("matrixmul_kernel.cu", "float sum = 0.0f;", ""),
@@ -109,7 +109,7 @@ def test_events_must_enclose_the_launch(printed, message):
     assert [found.message for found in result.findings] == [message]
 
 
-TASK1 = (ROOT / "submissions/reduce/sequential/task1.cu").read_text()
+TASK1 = (ROOT / "submissions/reduce/sequential/task1.cu").read_text("utf-8")
 CALL = "    int sum = reduce(arr, N, threads_per_block);\n"
 CHRONO = "double(clock() - began) / CLOCKS_PER_SEC * 1000"
 
@@ -136,7 +136,9 @@ def test_the_printed_time_is_that_of_the_call_in_milliseconds(source, score):
 
 def test_thrusts_own_fill_is_not_among_the_students_threads():
     kernel = (
-        (ROOT / "submissions/matvec-shared/one-block/matvec.cu").read_text().partition("\nvoid matvec")[0]
+        (ROOT / "submissions/matvec-shared/one-block/matvec.cu")
+        .read_text("utf-8")
+        .partition("\nvoid matvec")[0]
     )
     wrapper = """
         void matvec(const float* A, const float* b, float* c, int n) {

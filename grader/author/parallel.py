@@ -7,15 +7,13 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Any, TypeVar
+from typing import Any
 
 from grader.errors import GraderError, MachineError
 from grader.sandbox import linux
 
-Value = TypeVar("Value")
 
-
-def in_parallel(jobs: Sequence[Callable[[], Value]], workers: int) -> Iterator[Value]:
+def in_parallel[Value](jobs: Sequence[Callable[[], Value]], workers: int) -> Iterator[Value]:
     """Yields their values in order. A job's `GraderError` is raised here, in its turn."""
     context = multiprocessing.get_context("fork")
     waiting = list(enumerate(jobs))[::-1]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from typing import Literal
+from typing import Literal, override
 
 import numpy as np
 from msgspec import Struct
@@ -53,6 +53,7 @@ class ReferenceCheck(Struct, frozen=True):
 class _StartingAtZero(Samples):
     """A reference may count on its outputs starting as zeros."""
 
+    @override
     def get(self, case: Case) -> Sample:
         sample = super().get(case)
         zeros = {name: np.zeros_like(values) for name, values in sample.expected.items()}
@@ -140,6 +141,7 @@ class _HastyTrial(Trial):
 
     passed_over = False
 
+    @override
     def _confirmed(
         self, case: Case, sample: Sample, findings: tuple[Finding, ...], afresh: bool
     ) -> tuple[Finding, ...]:

@@ -147,5 +147,5 @@ def page() -> str:
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1], "spec.md").write_text(page())
-    Path(sys.argv[1], SCHEMA_FILE).write_text(schema())
+    Path(sys.argv[1], "spec.md").write_text(page(), "utf-8")
+    Path(sys.argv[1], SCHEMA_FILE).write_text(schema(), "utf-8")

@@ -54,7 +54,7 @@ def like(name: str) -> Files:
         raise UsageError(f"there is no bundled assignment {name}. {suggest(name, bundled_names())}")
     assignment = load_assignment(str(bundled_root() / "assignments" / name))
     folder = own_folder(assignment)
-    files, text = _tree(folder), (folder / SPEC_FILE).read_text()
+    files, text = _tree(folder), (folder / SPEC_FILE).read_text("utf-8")
     scalars = (token.value for token in yaml.scan(text) if isinstance(token, yaml.ScalarToken))
     for path in sorted({value for value in scalars if value.startswith("../")}, key=len, reverse=True):
         examples = assignment.spec.examples

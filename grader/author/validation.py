@@ -66,7 +66,7 @@ class Validation:
         """It catches the handout of the assignment that this one was copied from."""
         if not (self._folder / HANDOUT).is_file():
             return Verdict("note", "handout", f"there is no {HANDOUT}")
-        text = (self._folder / HANDOUT).read_text(errors="replace")
+        text = (self._folder / HANDOUT).read_text("utf-8", errors="replace")
         wanted = dict.fromkeys(name for part in self._assignment.parts.values() for name in part.files)
         if unnamed := [name for name in wanted if name not in text]:
             return Verdict("note", "handout", f"{HANDOUT} never names {', '.join(unnamed)}")

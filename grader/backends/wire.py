@@ -6,14 +6,12 @@ Nothing is unpickled, so a worker that student code has taken over can only lie 
 import math
 import socket
 import struct
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from grader.spec.types import DTYPES
-
-Message = TypeVar("Message")
 
 MAX_HEADER_BYTES = 1 << 30
 MAX_ARRAY_BYTES = 1 << 36
@@ -40,7 +38,7 @@ def send(channel: socket.socket, message: object) -> None:
         raise BrokenWire(str(error)) from error
 
 
-def receive(channel: socket.socket, kind: type[Message]) -> Message:
+def receive[Message](channel: socket.socket, kind: type[Message]) -> Message:
     def read_array(_: type, description: Any) -> np.ndarray:
         dtype, shape = description
         if dtype not in DTYPES.values() or math.prod(shape) * np.dtype(dtype).itemsize > MAX_ARRAY_BYTES:

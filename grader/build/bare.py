@@ -5,7 +5,7 @@ fail, the full one is made, so errors are always nvcc's usual ones.
 """
 
 import re
-import subprocess
+import shutil
 from collections.abc import Collection
 from functools import cache
 from pathlib import Path
@@ -13,7 +13,8 @@ from pathlib import Path
 import msgspec
 
 from grader import cache as disk
-from grader.build.toolchain import Toolchain
+from grader.build.records import Recipe
+from grader.build.workshop import Step, Workshop
 
 FOLDER = ".bare"
 """Among the provided files, and first on the include path."""
@@ -45,9 +46,9 @@ class _Vocabulary(msgspec.Struct):
     """Every word. A macro that is defined ahead of a header would replace these too."""
 
 
-def can_do_without_headers(toolchain: Toolchain, text: str, defines: Collection[str]) -> bool:
+def can_do_without_headers(workshop: Workshop, text: str, defines: Collection[str]) -> bool:
     """For code that includes no more than the plain headers, and does not use `std`."""
-    vocabulary = _vocabulary(toolchain)
+    vocabulary = _vocabulary(workshop)
     code, includes = _INCLUDE_LINE.subn("", _NOT_CODE.sub(" ", text))
     macros = [*defines, *(_DEFINITION.findall(code) if includes else ())]
     if vocabulary is None or not vocabulary.used.isdisjoint(macros):
@@ -62,21 +63,32 @@ def stand_in_headers() -> dict[str, bytes]:
     return {f"{FOLDER}/{name}": text for name, text in headers.items()}
 
 
-@cache
-def _vocabulary(toolchain: Toolchain) -> _Vocabulary | None:
+def _vocabulary(workshop: Workshop) -> _Vocabulary | None:
     """None if the compiler does not work, which the full build then explains."""
-    folder = disk.entry("vocabularies", toolchain.version)
+    folder = disk.entry("vocabularies", workshop.toolchain)
     if not folder.is_dir():
-        includes = (f"-include={name}" for name in sorted(PLAIN_HEADERS))
-        command = [str(toolchain.nvcc), f"-ccbin={toolchain.gxx}", "-E", "-Xcompiler=-dD", *includes]
-        run = subprocess.run(
-            [*command, "-x", "cu", "/dev/null"], cwd="/", capture_output=True, errors="replace", check=False
-        )
-        if run.returncode:
+
+        def command(scratch: Path) -> list[str]:
+            includes = (f"-include={name}" for name in sorted(PLAIN_HEADERS))
+            nvcc = workshop.toolchain.nvcc_command(scratch)
+            return [*nvcc, "-E", "-Xcompiler=-dD", *includes, "-x", "cu", "/dev/null"]
+
+        scratch, process = workshop.spawn(Step((), Recipe({}, ()), command, ()))
+        try:
+            finished = process.wait()
+        finally:
+            shutil.rmtree(scratch)
+        if finished.status:
             return None
         with disk.publishing(folder) as draft:
-            (draft / "words").write_bytes(msgspec.msgpack.encode(_scan(run.stdout)))
-    return msgspec.msgpack.decode((folder / "words").read_bytes(), type=_Vocabulary)
+            words = _scan(finished.stdout.decode(errors="replace"))
+            (draft / "words").write_bytes(msgspec.msgpack.encode(words))
+    return _read_vocabulary(folder / "words")
+
+
+@cache
+def _read_vocabulary(path: Path) -> _Vocabulary:
+    return msgspec.msgpack.decode(path.read_bytes(), type=_Vocabulary)
 
 
 def _scan(preprocessed: str) -> _Vocabulary:

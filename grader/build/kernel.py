@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from grader.build import bare
 from grader.build.lenient import Compilation, lenient_flags
 from grader.build.records import Build, Recipe
-from grader.build.toolchain import PROVIDED, Toolchain, include_flags
+from grader.build.toolchain import PROVIDED, Toolchain, include_flags, nvcc_flags
 from grader.build.workshop import Command, Pending, Step, Workshop
 
 UNIT = "grader-unit"
@@ -56,8 +56,10 @@ def _command(toolchain: Toolchain, recipe: Recipe, instance: str, scratch: Path)
     source = "".join(f'#include "{scratch / unit}"\n' for unit in recipe.units)
     if instance:
         source += f"void* grader_instance() {{ return (void*){instance}; }}\n"
+    nvcc, host_compiler = toolchain.nvcc_command(scratch)
     flags = [
-        *toolchain.flags(recipe),
+        host_compiler,
+        *nvcc_flags(recipe),
         *([f"-I{scratch / PROVIDED / bare.FOLDER}"] if recipe.bare else []),
         *include_flags(scratch),
         *lenient_flags(scratch),
@@ -65,14 +67,14 @@ def _command(toolchain: Toolchain, recipe: Recipe, instance: str, scratch: Path)
         f"--keep-dir={scratch}",
     ]
     if recipe.gpu_arch:
-        return _pycuda_compiler(source, toolchain.nvcc, flags, scratch / f"{UNIT}.fatbin")
+        return _pycuda_compiler(source, nvcc, flags, scratch / f"{UNIT}.fatbin")
     # Beside the student's files it would count as one of them.
     unit = scratch / PROVIDED / f"{UNIT}.cu"
-    unit.write_text(source)
-    return [str(toolchain.nvcc), "-cubin", *flags, str(unit)]
+    unit.write_text(source, "utf-8")
+    return [nvcc, "-cubin", *flags, str(unit)]
 
 
-def _pycuda_compiler(source: str, nvcc: Path, flags: list[str], module: Path) -> Callable[[], None]:
+def _pycuda_compiler(source: str, nvcc: str, flags: list[str], module: Path) -> Callable[[], None]:
     from pycuda.compiler import compile as pycuda_compile
     from pycuda.driver import CompileError
 
@@ -81,7 +83,7 @@ def _pycuda_compiler(source: str, nvcc: Path, flags: list[str], module: Path) ->
             warnings.simplefilter("always")
             try:
                 binary = pycuda_compile(
-                    source, str(nvcc), flags, no_extern_c=True, cache_dir=False, target="fatbin"
+                    source, nvcc, flags, no_extern_c=True, cache_dir=False, target="fatbin"
                 )
             except CompileError as error:
                 print(error.stderr, error.stdout, file=sys.stderr, flush=True)

@@ -49,7 +49,7 @@ def empty_headers() -> dict[str, bytes]:
 
 def system_toolkit(toolchain: Toolchain) -> Path | None:
     """A full toolkit of the same release, which has the libraries that the packaged nvcc does not."""
-    matches = (SYSTEM_TOOLKIT / "lib64" / f"libcudart.so.{toolchain.cuda[0]}").exists()
+    matches = (SYSTEM_TOOLKIT / "lib64" / f"libcudart.so.{toolchain.nvcc.major}").exists()
     return SYSTEM_TOOLKIT.resolve() if matches else None
 
 

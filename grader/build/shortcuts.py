@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from grader.build.bare import PLAIN_HEADERS, can_do_without_headers
 from grader.build.records import Recipe
-from grader.build.toolchain import Toolchain
+from grader.build.workshop import Workshop
 
 WITHOUT_SPECIAL_FUNCTIONS = "-D_GLIBCXX_BITS_SPECFUN_H"
 """nvcc always includes <cmath>. Its Bessel functions and the like, all in `std`, are a quarter of a build."""
@@ -26,7 +26,7 @@ def shortened_unit(recipe: Recipe) -> Recipe:
     return recipe
 
 
-def shortened(toolchain: Toolchain, recipe: Recipe, kernel: str, usual_defines: Mapping[str, int]) -> Recipe:
+def shortened(workshop: Workshop, recipe: Recipe, kernel: str, usual_defines: Mapping[str, int]) -> Recipe:
     """A define that the code never mentions gets its usual value, so that one build serves all its values."""
     if recipe.flags or _HIDES_NAMES.search(kernel.encode()) or not _is_plain(recipe, PLAIN_HEADERS):
         return recipe
@@ -36,7 +36,7 @@ def shortened(toolchain: Toolchain, recipe: Recipe, kernel: str, usual_defines: 
         for name, value in recipe.defines.items()
     }
     may_be_bare = _own_names(recipe).isdisjoint(PLAIN_HEADERS)
-    bare = may_be_bare and can_do_without_headers(toolchain, text.decode(errors="replace"), defines)
+    bare = may_be_bare and can_do_without_headers(workshop, text.decode(errors="replace"), defines)
     return replace(recipe, defines=defines, flags=(WITHOUT_SPECIAL_FUNCTIONS,), bare=bare)
 
 

@@ -5,6 +5,7 @@ import difflib
 import re
 from collections.abc import Sequence
 from functools import cache
+from typing import override
 
 from msgspec import Struct
 
@@ -27,6 +28,7 @@ class Kernel(Struct, frozen=True):
     file: str | None
     line: int | None
 
+    @override
     def __str__(self) -> str:
         sizes = (f"{size} bytes" for _, size in self.parameters)
         return f"{self.name}({', '.join(sizes if self.types is None else self.types)})"

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -11,18 +10,13 @@ from typing import Protocol
 from msgspec import Struct
 
 from grader import cache
+from grader.build import selftest
 from grader.build.diagnostics import compile_error
 from grader.build.records import Build, Recipe
-from grader.build.toolchain import EMULATED_CAPABILITY, PROVIDED, Toolchain
-from grader.errors import MachineError, UsageError
+from grader.build.toolchain import PROVIDED, Toolchain
+from grader.errors import MachineError
 from grader.findings import Finding
-from grader.sandbox import Finished, Policy, Process, Sandbox
-
-COMPILE_SECONDS = 120
-COMPILE_MEMORY_BYTES = 4 << 30
-COMPILE_FILE_BYTES = 256 << 20
-COMPILE_OUTPUT_BYTES = 8 << 20
-KNOWN_GOOD = b"#include <cstdio>\n__global__ void probe(int* out) { *out = 1; }\n"
+from grader.sandbox import Finished, Process, Sandbox
 
 Command = Sequence[str] | Callable[[], None]
 
@@ -48,9 +42,7 @@ class Product(Struct, frozen=True):
 
     @property
     def ptx(self) -> Path:
-        """The emulator's, out of those kept from one unit."""
-        kept = sorted(self.folder.glob("*.ptx"))
-        return next((path for path in kept if f"compute_{EMULATED_CAPABILITY}" in path.name), kept[0])
+        return min(self.folder.glob("*.ptx"))
 
 
 class Pending(Protocol):
@@ -67,7 +59,7 @@ class Workshop:
 
     def start(self, step: Step) -> "RunningStep":
         """Returns at once. A step that is cached, or running already, is not run again."""
-        folder = cache.entry("builds", self.toolchain.version, step.recipe, step.key)
+        folder = cache.entry("builds", self.toolchain, step.recipe, step.key)
         if folder not in self._running:
             self._running[folder] = RunningStep(self, step, folder)
         return self._running[folder]
@@ -78,37 +70,13 @@ class Workshop:
             self._running.popitem()[1].abandon()
 
     def spawn(self, step: Step) -> tuple[Path, Process]:
-        scratch = Path(tempfile.mkdtemp(prefix="grader-build-")).resolve()
+        scratch = self.toolchain.new_scratch()
         _lay_out(scratch, step.recipe.sources)
         _lay_out(scratch / PROVIDED, step.recipe.provided)
-        policy = Policy(
-            read=(self.toolchain.root, self.toolchain.gxx.parent.parent, *step.read),
-            scratch=scratch,
-            seconds=COMPILE_SECONDS,
-            memory_bytes=COMPILE_MEMORY_BYTES,
-            file_bytes=COMPILE_FILE_BYTES,
-            output_bytes=COMPILE_OUTPUT_BYTES,
-            processes=True,
-        )
-        return scratch, self.sandbox.start(step.command(scratch), policy)
+        return scratch, self.sandbox.start(step.command(scratch), self.toolchain.policy(scratch, step.read))
 
     def prove(self, flags: tuple[str, ...] = (), gpu_arch: str | None = None) -> None:
-        """Raises unless a known-good file compiles, so that a broken machine is never a student's zero."""
-        recipe = Recipe({"probe.cu": KNOWN_GOOD}, ("probe.cu",), flags=flags, gpu_arch=gpu_arch)
-        command = [str(self.toolchain.nvcc), "-fatbin", *self.toolchain.flags(recipe), "probe.cu"]
-        scratch, process = self.spawn(Step((), recipe, lambda _: command, ()))
-        finished = process.wait()
-        shutil.rmtree(scratch)
-        if finished.status == 0:
-            return
-        said = finished.stderr.decode(errors="replace").strip()[:1000]
-        if flags:
-            self.prove(gpu_arch=gpu_arch)
-            raise UsageError(f"nvcc does not accept the assignment's flags, {' '.join(flags)}:\n{said}")
-        raise MachineError(
-            f"{self.toolchain.version} cannot compile a known-good file:\n{said}\n"
-            "Fix: install a g++ that this nvcc supports (sudo apt-get install g++), and run `grader doctor`"
-        )
+        selftest.prove(self.toolchain, self.sandbox, flags, gpu_arch)
 
 
 class RunningStep:
@@ -125,7 +93,7 @@ class RunningStep:
             finally:
                 self.abandon()
         if self._product is None:
-            output = (self._folder / "output").read_text()
+            output = (self._folder / "output").read_text("utf-8")
             failed = (self._folder / "failed").exists()
             failure = compile_error(output, self._step.recipe.sources) if failed else None
             self._product = Product(self._folder, output, failure)
@@ -154,12 +122,14 @@ class RunningStep:
             if failure.file is None:
                 return Product(self._folder, output, failure)
         with cache.publishing(self._folder) as draft:
-            (draft / "output").write_text(output)
+            (draft / "output").write_text(output, "utf-8")
             if finished.status != 0:
                 (draft / "failed").touch()
             for path in (path for pattern in self._step.keep for path in scratch.glob(pattern)):
                 if path.suffix == ".ptx":
-                    (draft / path.name).write_text(_own_names(path.read_text(errors="replace"), scratch))
+                    (draft / path.name).write_text(
+                        _own_names(path.read_text("utf-8", "replace"), scratch), "utf-8"
+                    )
                 else:
                     shutil.copy(path, draft)
         return None

@@ -21,7 +21,7 @@ def _show_version(wanted: bool) -> None:
 
 
 def _top_level(
-    version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
+    version: bool = typer.Option(False, "--version", callback=_show_version, description="Show the version."),
 ) -> None:
     """Grade CUDA assignments, with or without a GPU."""
 
@@ -35,6 +35,9 @@ def application() -> typer.Typer:
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":
+        # Before Python 3.15, an ASCII or Latin-1 locale could not name every student's file or folder.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # The grader forks and does no linear algebra, so NumPy's pool of threads would only cost time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Loading modules makes many objects and no garbage, and the default would search them over and over.

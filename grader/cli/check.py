@@ -20,24 +20,30 @@ from grader.errors import ExitStatus
 
 def check(
     assignment: AssignmentArgument,
-    submission: Annotated[Path, typer.Argument(help="A .cu file, a folder, a .zip or a .tar.gz.")],
-    out: Annotated[Path, typer.Option(help="The folder for report.html and result.json.")] = Path(
+    submission: Annotated[
+        Path,
+        typer.Argument(metavar="SUBMISSION", description="A .cu file, a folder, or a zip or tar archive."),
+    ],
+    out: Annotated[Path, typer.Option(description="The folder for report.html and result.json.")] = Path(
         "grader-out"
     ),
     backend: BackendOption = "auto",
     seed: SeedOption = 0,
     min_score: Annotated[
-        float, typer.Option(min=0, max=100, metavar="PERCENT", help="The share of the points that passes.")
+        float,
+        typer.Option(ge=0, le=100, metavar="PERCENT", description="The share of the points that passes."),
     ] = 100,
-    strict: Annotated[bool, typer.Option("--strict", help="Do not excuse GPU-only groups.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", description="Do not excuse GPU-only groups.")] = False,
     case: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="Run one case, as in 'M=1 N=1 K=17'.")
+        str | None, typer.Option(metavar="LABEL", description="Run one case, as in 'M=1 N=1 K=17'.")
     ] = None,
-    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", description="Also write JUnit XML.")] = None,
     slow: SlowOption = False,
     timings: TimingsOption = True,
     pinned_managed: PinnedManagedOption = False,
-    watch: Annotated[bool, typer.Option("--watch", help="Check again whenever a file is saved.")] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", description="Check again whenever a file is saved.")
+    ] = False,
 ) -> None:
     """Check one submission, and write its report."""
     from grader.intake import read_submission
@@ -61,13 +67,14 @@ def check(
                 say(notice)
             result = judge.grade(read_submission(submission))
 
+        from grader.atomic import write_atomically
         from grader.report import files, github, terminal
         from grader.report import junit as junit_report
         from grader.result.scoring import exit_status
 
         report = files.write_result(result, out, str(submission))
         if junit:
-            files.write_atomically(junit, junit_report.render(result).encode())
+            write_atomically(junit, junit_report.render(result).encode())
         terminal.print_result(result, report, str(submission))
         github.publish(result, submission)
         return exit_status(result, min_score, strict)

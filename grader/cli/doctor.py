@@ -1,76 +1,93 @@
 """`grader doctor`: what this machine can do, tried rather than guessed."""
 
+import os
 from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Literal
 
 import typer
 
+from grader.cli.options import PinnedManagedOption
 from grader.errors import ExitStatus, GraderError, MachineError
 
+if TYPE_CHECKING:
+    from grader.judge.options import Options
 
-def doctor() -> None:
+KNOWN_GOOD = {
+    "kernel": ("matmul", "M=17 N=17 K=17"),
+    "host program": ("reduce", "task1 N=1000 threads_per_block=256"),
+}
+"""A bundled assignment whose solution is of that kind, and one small case."""
+
+
+def doctor(pinned_managed: PinnedManagedOption = False) -> None:
     """Show what this machine can do, and how to fix what it cannot."""
     from grader.backends.gpu.probe import find_gpus
-    from grader.build.toolchain import find_toolchain
-    from grader.build.workshop import Workshop
+    from grader.build.choice import find_toolchain
     from grader.cache import cache_root
+    from grader.judge.options import Options
     from grader.sandbox import Sandbox, missing
 
     unconfined = missing()
     sandbox = Sandbox(enabled=not unconfined)
+    options = partial(Options, sandbox=sandbox, explain=False, timings=False, pinned_managed=pinned_managed)
 
-    def compiler() -> str:
-        toolchain = find_toolchain()
-        Workshop(toolchain, sandbox).prove()
-        return f"{toolchain.version} ({toolchain.nvcc})"
+    def compilers() -> str:
+        toolchain = find_toolchain(sandbox, afresh=True)
+        return f"{toolchain.version} ({toolchain.nvcc.path}, {toolchain.gxx.programs['g++']})"
 
     def gpu() -> str:
         gpus = find_gpus(sandbox)
         if not gpus:
             return "none; only timings and GPU-only groups need one"
-        return f"{', '.join(f'{it.name} ({it.arch})' for it in gpus)}: {_grade_a_case('gpu', not unconfined)}"
+        names = ", ".join(f"{it.name} ({it.arch})" for it in gpus)
+        return f"{names}: {_grade_known_good(options(backend='gpu'))}"
 
-    working = _line("compiler", compiler) and _line(
-        "emulator", lambda: _grade_a_case("emulator", not unconfined)
-    )
-    working = _line("gpu", gpu) and working
     confinement = f"{unconfined} `check` and `run` go on without it; `grade` needs --no-sandbox"
     _show("no" if unconfined else "ok", "sandbox", confinement if unconfined else "Landlock and seccomp")
-    _show("ok", "cache", f"{cache_root()} (safe to delete)")
+    # Each needs those before it, and would only repeat their failure.
+    working = (
+        _line("cache", lambda: f"{cache_root()} (safe to delete)")
+        and _line("compiler", compilers)
+        and _line("emulator", lambda: _grade_known_good(options(backend="emulator")))
+        and _line("gpu", gpu)
+    )
     raise typer.Exit(ExitStatus.PASSED if working else ExitStatus.MACHINE)
 
 
-def _grade_a_case(backend: str, confined: bool) -> str:
+def _grade_known_good(options: "Options") -> str:
+    from msgspec.structs import replace
+
+    from grader.build.selftest import remedy
+    from grader.cache import cache_root
     from grader.intake import Submission
     from grader.judge.grading import Judge
-    from grader.judge.options import Options
-    from grader.sandbox import Sandbox
     from grader.spec.loader import SPEC_FILE, bundled_root, load_assignment
 
-    assignment = load_assignment(str(bundled_root() / "assignments" / "matmul" / SPEC_FILE))
-    options = Options(
-        backend="gpu" if backend == "gpu" else "emulator",
-        sandbox=Sandbox(enabled=confined),
-        explain=False,
-        timings=False,
-        only="M=17 N=17 K=17",
+    # An earlier build would say nothing about today's machine.
+    unseen = f"\n// {os.urandom(8).hex()}\n".encode()
+    for what, (name, case) in KNOWN_GOOD.items():
+        assignment = load_assignment(str(bundled_root() / "assignments" / name / SPEC_FILE))
+        solution = assignment.files_in(assignment.spec.solution or "")
+        with Judge(assignment, replace(options, only=case)) as judge:
+            result = judge.grade(Submission(files={file: text + unseen for file, text in solution.items()}))
+        if result.findings:
+            said = "\n".join([result.findings[0].message, result.findings[0].detail[:1000]]).strip()
+            fix = remedy(said) or f"delete {cache_root()}; if that does not help, install the grader again"
+            raise MachineError(f"a known-good {what} failed: {said}\nFix: {fix}")
+    return " ".join(
+        ["a known-good kernel and a host program pass", *(f"\n{it}" for it in judge.machine.notices)]
     )
-    with Judge(assignment, options) as judge:
-        result = judge.grade(Submission(files=assignment.files_in(assignment.spec.solution or "")))
-    if result.findings:
-        raise MachineError(
-            f"a right kernel failed: {result.findings[0].message}. Fix: delete the cache, or reinstall"
-        )
-    return "a known-good kernel passes"
 
 
 def _line(name: str, probe: Callable[[], str]) -> bool:
     try:
         _show("ok", name, probe())
-    except GraderError as error:
+    except (GraderError, OSError) as error:
         _show("no", name, str(error))
         return False
     return True
 
 
-def _show(state: str, name: str, text: str) -> None:
-    typer.echo(f"{state:3} {name:9} {text}")
+def _show(state: Literal["ok", "no"], name: str, text: str) -> None:
+    typer.echo(f"{state:3} {name:9} {text}".replace("\n", "\n" + " " * 14))

@@ -31,42 +31,48 @@ def grade(
     submissions: Annotated[
         Path,
         typer.Argument(
-            help="A Canvas, Moodle, Blackboard or Gradescope download, "
-            "or a folder with one file, folder or archive per student."
+            metavar="SUBMISSIONS",
+            description="A Canvas, Moodle, Blackboard or Gradescope download, "
+            "or a folder with one file, folder or archive per student.",
         ),
     ],
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The results' folder. By default, NAME-grades.")
+        Path | None, typer.Option(metavar="DIR", description="The results' folder. By default, NAME-grades.")
     ] = None,
     roster: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The list of students, to find who is absent.")
+        Path | None, typer.Option(metavar="FILE", description="The list of students, to find who is absent.")
     ] = None,
-    absent_zero: Annotated[bool, typer.Option("--absent-zero", help="Give absent students 0.")] = False,
+    absent_zero: Annotated[
+        bool, typer.Option("--absent-zero", description="Give absent students 0.")
+    ] = False,
     marks: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="Marks, penalties and comments besides DIR/marks.csv. Repeatable."),
+        typer.Option(
+            metavar="FILE", description="Marks, penalties and comments besides DIR/marks.csv. Repeatable."
+        ),
     ] = None,
     gradebook: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="A Canvas, Moodle or Blackboard sheet to fill in, as DIR/upload.csv."
+            metavar="FILE", description="A Canvas, Moodle or Blackboard sheet to fill in, as DIR/upload.csv."
         ),
     ] = None,
     column: Annotated[
-        str | None, typer.Option(metavar="TITLE", help="The gradebook's column for this assignment.")
+        str | None, typer.Option(metavar="TITLE", description="The gradebook's column for this assignment.")
     ] = None,
     without_gpu_groups: Annotated[
-        bool, typer.Option("--without-gpu-groups", help="Leave the GPU-only groups out of the grades.")
+        bool, typer.Option("--without-gpu-groups", description="Leave the GPU-only groups out of the grades.")
     ] = False,
     regrade: Annotated[
         list[str] | None,
-        typer.Option(metavar="ID", help="Run this student's unchanged work again. Repeatable."),
+        typer.Option(metavar="ID", description="Run this student's unchanged work again. Repeatable."),
     ] = None,
     jobs: Annotated[
-        int | None, typer.Option(min=1, max=4096, help="Submissions at a time. By default, one per core.")
+        int | None,
+        typer.Option(ge=1, le=4096, description="Submissions at a time. By default, one per core."),
     ] = None,
     scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Grade on this Dask scheduler's workers.")
+        str | None, typer.Option(metavar="ADDRESS", description="Grade on this Dask scheduler's workers.")
     ] = None,
     backend: BackendOption = "auto",
     seed: SeedOption = 0,
@@ -74,7 +80,7 @@ def grade(
     timings: TimingsOption = True,
     pinned_managed: PinnedManagedOption = False,
     no_sandbox: Annotated[
-        bool, typer.Option("--no-sandbox", help="Run students' code with all of your own rights.")
+        bool, typer.Option("--no-sandbox", description="Run students' code with all of your own rights.")
     ] = False,
 ) -> None:
     """Grade a class, and write its reports and grades. A rerun grades only what has changed."""

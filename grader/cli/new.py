@@ -10,13 +10,16 @@ from grader.errors import UsageError
 
 
 def new(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder, or an empty one.")],
-    like: Annotated[str | None, typer.Option(metavar="NAME", help="Copy this bundled assignment.")] = None,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", description="A new folder, or an empty one.")],
+    like: Annotated[
+        str | None, typer.Option(metavar="NAME", description="Copy this bundled assignment.")
+    ] = None,
     solution: Annotated[
-        Path | None, typer.Option("--from", metavar="FILE.cu", help="Draft it from a finished kernel.")
+        Path | None, typer.Option("--from", metavar="FILE.cu", description="Draft it from a finished kernel.")
     ] = None,
     kernel: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The kernel to draft from, if the file has several.")
+        str | None,
+        typer.Option(metavar="NAME", description="The kernel to draft from, if the file has several."),
     ] = None,
 ) -> None:
     """Start an assignment."""

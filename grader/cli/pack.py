@@ -12,20 +12,21 @@ from grader.errors import UsageError
 def pack(
     assignment: AssignmentArgument,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE.zip", help="By default NAME.zip, or NAME-gradescope.zip.")
+        Path | None,
+        typer.Option(metavar="FILE.zip", description="By default NAME.zip, or NAME-gradescope.zip."),
     ] = None,
     audience: Annotated[
-        Literal["students", "gradescope"], typer.Option("--for", help="Who is to get it.")
+        Literal["students", "gradescope"], typer.Option("--for", description="Who is to get it.")
     ] = "students",
     minutes: Annotated[
-        int, typer.Option(min=1, max=40, help="The time limit that Gradescope is set to.")
+        int, typer.Option(ge=1, le=40, description="The time limit that Gradescope is set to.")
     ] = 10,
 ) -> None:
     """Make the zip that students get, or a Gradescope autograder."""
+    from grader.atomic import write_atomically
     from grader.author.packing import HANDOUT, has_fixed_answer, student_pack, zipped
     from grader.gradescope.bundle import autograder
     from grader.judge.options import Options
-    from grader.report.files import write_atomically
     from grader.spec.loader import load_assignment
 
     loaded = load_assignment(assignment)

@@ -13,28 +13,31 @@ from grader.errors import ExitStatus
 def run(
     words: Annotated[
         list[str],
-        typer.Argument(metavar="FILE.cu... [-- ARGS]", help="Source files, then the program's arguments."),
+        typer.Argument(
+            metavar="FILE.cu... [-- ARGS]", description="Source files, then the program's arguments."
+        ),
     ],
     json: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write the findings as JSON.")
+        Path | None, typer.Option(metavar="FILE", description="Also write the findings as JSON.")
     ] = None,
     define: Annotated[
-        list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")
+        list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", description="Define a macro.")
     ] = None,
     include: Annotated[
-        list[Path] | None, typer.Option("-I", metavar="DIR", help="Look for headers here.")
+        list[Path] | None, typer.Option("-I", metavar="DIR", description="Look for headers here.")
     ] = None,
     nvcc: Annotated[
         list[str] | None,
-        typer.Option(metavar="FLAGS", help="More flags for nvcc, as in --nvcc='-std=c++20 -O3'."),
+        typer.Option(metavar="FLAGS", description="More flags for nvcc, as in --nvcc='-std=c++20 -O3'."),
     ] = None,
 ) -> None:
     """Build a CUDA program and run it on the emulator, with all checks."""
     import msgspec
 
+    from grader.atomic import write_atomically
     from grader.backends.host.standalone import gather, run_program
     from grader.findings import errors
-    from grader.report import files, terminal
+    from grader.report import terminal
 
     # The parser drops the `--`, and joins what follows it to the files.
     arguments = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
@@ -46,7 +49,7 @@ def run(
     if json:
         json.parent.mkdir(parents=True, exist_ok=True)
         document = {"format": 1, "exit_status": status, "findings": findings}
-        files.write_atomically(json, msgspec.json.format(msgspec.json.encode(document)) + b"\n")
+        write_atomically(json, msgspec.json.format(msgspec.json.encode(document)) + b"\n")
     if errors(findings) or status:
         raise typer.Exit(ExitStatus.FELL_SHORT)
     if any(found.kind == "unsupported" for found in findings):

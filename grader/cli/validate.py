@@ -11,12 +11,12 @@ from grader.errors import ExitStatus
 def validate(
     assignment: AssignmentArgument,
     seeds: Annotated[
-        int, typer.Option(min=1, max=10_000, help="How many to try the model solution with.")
+        int, typer.Option(ge=1, le=10_000, description="How many to try the model solution with.")
     ] = 10,
     mutants: Annotated[
-        bool, typer.Option(help="Also try the model solution with one mistake at a time.")
+        bool, typer.Option(description="Also try the model solution with one mistake at a time.")
     ] = True,
-    jobs: Annotated[int | None, typer.Option(min=1, help="By default, one for each core.")] = None,
+    jobs: Annotated[int | None, typer.Option(ge=1, description="By default, one for each core.")] = None,
     backend: BackendOption = "auto",
     pinned_managed: PinnedManagedOption = False,
 ) -> None:

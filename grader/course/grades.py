@@ -88,7 +88,8 @@ class Grading(Struct, frozen=True):
 
 def _awaited(student: Student, result: Result) -> Iterator[Awaited]:
     for group in result.groups:
-        if group.unchecked_points and group.unchecked != "gpu-only":
+        # Without a GPU these are open for the whole class, which is told once. With an old one, for a few.
+        if group.unchecked_points and (group.unchecked != "gpu-only" or result.run.device):
             why = wording.why_unchecked(group)
             if group.answer and group.unchecked == "manual":
                 given = [group.answer.given or "", *(f"See {name}" for name in group.answer.documents)]

@@ -9,10 +9,10 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.atomic import write_atomically
 from grader.course.sheets import Row, Sheet, as_text, figure, heading, read_sheet, read_text, to_csv
 from grader.course.students import Index, Student, id_key, id_keys, name_keys
 from grader.errors import UsageError
-from grader.report.files import write_atomically
 from grader.result.model import Adjustment, Result
 from grader.result.scoring import score
 from grader.spec.models import Spec

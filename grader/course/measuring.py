@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from grader.cache import digest
 from grader.course.jobs import Equipment, Fault, Setup
-from grader.course.pools import Answer, Pool
+from grader.course.pools import Pool
 from grader.course.progress import progress
 from grader.course.store import Store
 from grader.course.students import Student
@@ -133,7 +133,7 @@ def _load(student: Student) -> Submission | Fault:
         return Fault(str(error))
 
 
-def _answer(future: Future[Answer]) -> Answer | Fault:
+def _answer[Answer](future: Future[Answer]) -> Answer | Fault:
     try:
         return future.result()
     except Exception as error:  # noqa: BLE001 - Dask raises what the worker did, or that it died.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from grader.course import graders
 from grader.course.jobs import Equipment, Fault, Setup
@@ -21,8 +21,6 @@ CONNECT_SECONDS = 15
 RECOUNT_SECONDS = 2
 LEAST_ROOM = 16
 GONE = "the Dask scheduler has gone. What is graded is kept, and the same command goes on from there"
-
-Answer = TypeVar("Answer")
 
 
 class Pool(Protocol):
@@ -40,7 +38,7 @@ def usable_cores() -> int:
     """Within a container's quota, and what the memory can feed."""
     cores = allowed_cores()
     with suppress(OSError, ValueError):
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text("utf-8").split())
         cores = min(cores, math.ceil(quota / period))
     return max(1, min(cores, MACHINE_BYTES // BYTES_PER_JOB))
 
@@ -72,7 +70,7 @@ class Cluster:
         try:
             import distributed
         except ImportError:
-            raise MachineError("--scheduler needs Dask. Fix: pip install 'cuda-grader[cluster]'") from None
+            raise MachineError("--scheduler needs Dask. Fix: pip install distributed") from None
         logging.disable()  # Dask logs tracebacks for what is reported here in words.
         connect: Any = distributed.Client
         try:
@@ -97,7 +95,7 @@ class Cluster:
     def submit(self, submission: Submission) -> Future[Result | Fault]:
         return self._submit(graders.grade_remotely, submission)
 
-    def _submit(self, job: Callable[..., Answer], *arguments: object) -> Future[Answer]:
+    def _submit[Answer](self, job: Callable[..., Answer], *arguments: object) -> Future[Answer]:
         """Dask's own executor would never settle a job whose worker dies while its result is fetched."""
         future: Future[Answer] = Future()
         task = self._ask(self._client.submit, job, self._setup, *arguments, pure=False)

@@ -10,8 +10,9 @@ from typing import Literal, Self
 import msgspec
 from msgspec import Struct
 
+from grader.atomic import write_atomically
 from grader.errors import UsageError
-from grader.report.files import read_result, write_atomically, write_result
+from grader.report.files import read_result, write_result
 from grader.result.model import Result
 
 GRADES, INDEX, INPUTS, UPLOAD = EXPORTS = ("grades.csv", "index.html", "inputs.csv", "upload.csv")

@@ -1,6 +1,5 @@
 """Who is in the class, and how to find them by what other files call them."""
 
-import os
 import re
 import unicodedata
 from collections import defaultdict
@@ -9,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec import Struct
 
 from grader.intake import Download, Entry, safe_id
+from grader.intake.names import shared_start
 
 
 class Student(Struct, frozen=True):
@@ -44,7 +44,7 @@ class Index:
 def students_of(download: Download) -> list[Student]:
     taken = {entry.id.casefold() for entry in download.entries}
     # GitHub Classroom names each clone ASSIGNMENT-USERNAME.
-    shared = os.path.commonprefix([entry.id for entry in download.entries])  # noqa: RUF071 (not paths)
+    shared = shared_start(entry.id for entry in download.entries)
     prefix = shared[: shared.rfind("-") + 1]
     students: list[Student] = []
     for entry in download.entries:

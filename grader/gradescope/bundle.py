@@ -2,7 +2,6 @@
 
 import re
 import secrets
-import sys
 from importlib import metadata
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from grader.report.gradescope import render_fault
 from grader.spec.assignment import Assignment
 
 HERE = Path(__file__).resolve().parent
+PYTHON = "3.15"
 SPARE_SECONDS = 30
 """The grader stops this long before Gradescope's own time limit, which would give a zero."""
 
@@ -21,7 +21,7 @@ SPARE_SECONDS = 30
 def autograder(assignment: Assignment, options: Options, minutes: int) -> dict[str, bytes]:
     """The members of the zip, by name."""
     texts = {
-        "python-version": f"{sys.version_info.major}.{sys.version_info.minor}",
+        "python-version": PYTHON,
         "requirements.txt": "\n".join(_requirements()),
         "seconds": str(60 * minutes - SPARE_SECONDS),
         "unfinished.json": render_fault("It was stopped before the end, perhaps for lack of time or memory."),
@@ -36,7 +36,8 @@ def autograder(assignment: Assignment, options: Options, minutes: int) -> dict[s
 
 def _requirements() -> list[str]:
     """The very versions that are installed here, so that both machines give the same verdicts."""
-    declared = (line for line in metadata.requires("cuda-grader") or [] if "extra ==" not in line)
+    # Those with a condition are for extras and for older Pythons.
+    declared = (line for line in metadata.requires("cuda-grader") or [] if ";" not in line)
     names = (re.split(r"[<>=!~; ]", line)[0] for line in declared)
     return [f"{name}=={metadata.version(name.partition('[')[0])}" for name in names]
 

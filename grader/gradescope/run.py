@@ -4,14 +4,15 @@ import os
 import sys
 import traceback
 from pathlib import Path
+from typing import override
 
+from grader.atomic import write_atomically
 from grader.errors import GraderError
 from grader.intake import Submission, read_submission
 from grader.judge.code import Code
 from grader.judge.grading import Judge
 from grader.judge.options import Options
 from grader.report import gradescope
-from grader.report.files import write_atomically
 from grader.sandbox import Sandbox
 from grader.spec.pack import load_pack
 
@@ -20,6 +21,7 @@ STUDENT_USER = 64_999
 
 
 class _FrugalJudge(Judge):
+    @override
     def start(self, submission: Submission) -> Code:
         """Each build waits for its first case, since all the compilers at once would not fit in 768 MB."""
         return Code(self.assignment, self.machine, submission)
@@ -42,7 +44,6 @@ def _judge(root: Path) -> Judge:
 def rehearse(root: Path) -> None:
     """Proves the machine, and leaves the cases and the emulator's own code in the image's cache."""
     with _judge(root) as judge:
-        judge.machine.workshop.prove()
         judge.prepare()
         judge.grade(Submission(files=judge.assignment.files_in(judge.assignment.spec.starter)))
 

@@ -13,7 +13,7 @@ fi
 # Student code runs as a user without rights, who must be able to read the compiler and Python.
 umask 022
 export UV_PYTHON_INSTALL_DIR=$runtime/python UV_NO_CACHE=1
-python3 -m pip install -q --upgrade --target "$runtime/uv" 'uv>=0.8,<1'
+python3 -m pip install -q --upgrade --target "$runtime/uv" 'uv>=0.14,<1'
 # uv fetches this version of Python where the system has another, as Ubuntu 22.04 does.
 "$runtime/uv/bin/uv" venv -q --clear --no-project --python "$(cat "$source/python-version")" "$runtime/venv"
 "$runtime/uv/bin/uv" pip install -q --compile-bytecode --python "$runtime/venv" -r "$source/requirements.txt"

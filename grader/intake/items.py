@@ -4,24 +4,25 @@ import lzma
 import os
 import posixpath
 import stat
-import tarfile
-import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
 from msgspec import Struct
 
 from grader.intake import names
+from grader.intake.formats import ZstdError, tarfile, zipfile
 
 MAX_NAME = 1024
 MAX_TAR_HEADER = 8192
+READ_BYTES = 4096
 ZIP_MAGIC = b"PK"
 DAMAGED = (
-    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, OSError, EOFError),
-    *(ValueError, IndexError, OverflowError, RuntimeError),
+    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, ZstdError),
+    *(OSError, EOFError, ValueError, IndexError, OverflowError, RuntimeError),
 )
 """What the standard library raises for an archive that is cut short or corrupt."""
 
@@ -89,10 +90,11 @@ def _unzip(archive: zipfile.ZipFile, info: zipfile.ZipInfo, size: int) -> bytes:
     if info.flag_bits & 1:
         raise RefusedError("it is protected by a password")
     # The other methods are unpacked without regard to the size asked for.
-    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise RefusedError("it uses a compression method other than the usual Deflate")
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD):
+        raise RefusedError("it uses a compression method other than Deflate and Zstandard")
     with archive.open(info) as file:
-        return file.read(size + 1)
+        # Early releases of Python 3.14 unpack all the Zstandard data that one read takes in.
+        return b"".join(islice(iter(partial(file.read, READ_BYTES), b""), size // READ_BYTES + 1))
 
 
 def _tar_items(file: IO[bytes], passing: Callable[[int], None]) -> Iterator[Item]:
@@ -104,7 +106,7 @@ def _tar_items(file: IO[bytes], passing: Callable[[int], None]) -> Iterator[Item
             passing(0 if self.isreg() else 64 * self.size)  # parsing a header costs far more than copying it
             return super()._proc_member(archive)  # type: ignore[misc, no-any-return]
 
-    archive = tarfile.open(fileobj=file, tarinfo=Header, errors="replace")  # noqa: SIM115 (items outlive this)
+    archive = tarfile.open(fileobj=file, tarinfo=Header, errors="replace")
     for info in archive:
         if info.size < 0:
             raise RefusedError("it is damaged")

@@ -3,6 +3,8 @@
 import posixpath
 import re
 import unicodedata
+from collections.abc import Iterable
+from itertools import takewhile
 from typing import Literal
 
 Role = Literal["source", "archive", "foreign-archive", "document", "other"]
@@ -27,8 +29,8 @@ DOCUMENTS = re.compile(
     r"\.(pdf|png|jpe?g|gif|svg|heic|docx?|odt|rtf|pages|md|txt|html?|xlsx?|csv|pptx?|ipynb)$"
 )
 # Canvas numbers a resubmission before the last dot: lab1.tar-2.gz.
-ARCHIVE = re.compile(r"\.(zip|tgz|tar|tar[^./]{0,40}\.(gz|bz2|xz)|gz)$", re.IGNORECASE)
-FOREIGN_ARCHIVE = re.compile(r"\.(rar|7z|zst)$", re.IGNORECASE)
+ARCHIVE = re.compile(r"\.(zip|tgz|tzst|tar|tar[^./]{0,40}\.(gz|zst|bz2|xz)|gz|zst)$", re.IGNORECASE)
+FOREIGN_ARCHIVE = re.compile(r"\.(rar|7z)$", re.IGNORECASE)
 SYSTEM_LITTER = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__"}
 TOOL_FOLDERS = {"cmakefiles", "node_modules", "site-packages", "venv"}
 
@@ -71,6 +73,11 @@ def is_litter(path: str) -> bool:
 
 def escapes(path: str) -> bool:
     return bool(re.match(r"/|[A-Za-z]:/|\.\.(/|$)", posixpath.normpath(path)))
+
+
+def shared_start(texts: Iterable[str]) -> str:
+    columns = zip(*texts, strict=False)
+    return "".join(column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns))
 
 
 def printable(name: str) -> str:

@@ -3,7 +3,6 @@
 Each reader takes the names at the top of the download, and returns the owners of those that it recognises.
 """
 
-import os
 import re
 from collections import defaultdict
 from contextlib import suppress
@@ -117,7 +116,7 @@ def blackboard(listing: Listing) -> Reading:
                 receipts[found[1]], set_aside[name] = name, ""
     people = {prefix: _blackboard_person(listing, prefix, name) for prefix, name in receipts.items()}
     titles = [prefix.removesuffix(person[1]) for prefix, person in people.items() if person]
-    title = os.path.commonprefix(titles or list(attempts)).rpartition("_")[0] + "_"  # noqa: RUF071 (not paths)
+    title = names.shared_start(titles or attempts).rpartition("_")[0] + "_"
     owners = []
     for prefix, by_time in attempts.items():
         student, username = people.get(prefix) or (prefix.removeprefix(title),) * 2

@@ -111,7 +111,7 @@ class _Reader:
             case "source":
                 self._keep(found, name, item.read())
             case "foreign-archive":
-                found.skipped[name] = "only .zip and .tar.gz archives can be opened"
+                found.skipped[name] = "only zip and tar archives can be opened"
             case "document":
                 found.others[name] = item.size
 

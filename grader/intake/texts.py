@@ -54,7 +54,7 @@ def nearest(paths: Iterable[str], folder: str) -> list[str]:
 
     def closeness(path: str) -> tuple[bool, int]:
         home = posixpath.dirname(path)
-        return home == folder, len(posixpath.commonprefix([home.split("/"), folder.split("/")]))
+        return home == folder, names.shared_start([f"{home}/", f"{folder}/"]).count("/")
 
     ranked = [(closeness(path), path) for path in paths]
     best = max(ranked)[0] if ranked else None

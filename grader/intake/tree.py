@@ -2,9 +2,10 @@
 
 import os
 import shutil
-import tarfile
 import tempfile
+import weakref
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Protocol, cast
@@ -12,6 +13,7 @@ from typing import IO, Protocol, cast
 from msgspec import Struct, structs
 
 from grader.intake import items
+from grader.intake.formats import tarfile
 from grader.intake.items import Item
 
 Place = tuple[str, ...]
@@ -74,12 +76,15 @@ def _steps(item: Item) -> Place:
 @lru_cache(maxsize=1)
 def _open_archive(source: Path, version: object) -> _Archive:
     """Kept open, since listing it for each student would take quadratic time. Forks must not share it."""
-    file: IO[bytes] = source.open("rb")
-    if file.read(2) != items.ZIP_MAGIC:  # a compressed tar file can only be read from its start
+    with ExitStack() as files:
+        file: IO[bytes] = files.enter_context(source.open("rb"))
+        if file.read(2) != items.ZIP_MAGIC:  # a compressed tar file can only be read from its start
+            file.seek(0)
+            with tarfile.open(fileobj=file) as packed:
+                file = files.enter_context(tempfile.TemporaryFile())
+                packed.fileobj.seek(0)
+                shutil.copyfileobj(cast(IO[bytes], packed.fileobj), file)
         file.seek(0)
-        with file, tarfile.open(fileobj=file) as archive:
-            file = tempfile.TemporaryFile()  # noqa: SIM115 (lives as long as the cache entry)
-            archive.fileobj.seek(0)
-            shutil.copyfileobj(cast(IO[bytes], archive.fileobj), file)
-    file.seek(0)
-    return _Archive(file)
+        archive = _Archive(file)
+        weakref.finalize(archive, files.pop_all().close)
+    return archive

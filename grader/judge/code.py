@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path, PurePosixPath
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,13 +11,15 @@ from grader.build.kernel import start_kernel_build
 from grader.build.records import Build, Recipe
 from grader.build.shortcuts import shortened
 from grader.build.signature import find_kernel
-from grader.build.workshop import Pending
+from grader.build.workshop import Pending, Workshop
 from grader.findings import Finding, errors
 from grader.intake import ChosenFiles, Submission, select
 from grader.intake.names import UNITS
 from grader.judge.machine import Machine
 from grader.spec.assignment import Assignment
 from grader.spec.models import Part
+
+type Purpose = Literal["emulator", "debug", "gpu"]
 
 
 class Runnable(Struct, frozen=True):
@@ -56,8 +59,9 @@ class Code:
         chosen = (item for selection in self.selections.values() for item in selection.sources.items())
         return {name: contents.decode(errors="replace") for name, contents in chosen}
 
-    def start(self, part_name: str, defines: Mapping[str, int], debug: bool = False) -> None:
-        key = (part_name, debug, *defines.items())
+    def start(self, part_name: str, defines: Mapping[str, int], purpose: Purpose = "emulator") -> None:
+        machine, purpose = self._machine, self._served_by(purpose)
+        key = (part_name, purpose, *defines.items())
         selection = self.selections[part_name]
         if key in self._pending or selection.ambiguous or errors(selection.findings):
             return
@@ -70,15 +74,21 @@ class Code:
             link=tuple(part.link),
             defines=dict(defines),
             flags=tuple(part.flags),
-            gpu_arch=self._machine.gpu.arch if self._machine.gpu and not debug else None,
-            debug=debug,
+            gpu_arch=machine.gpu.arch if machine.gpu and purpose == self._served_by("gpu") else None,
+            debug=purpose == "debug",
         )
-        self._pending[key] = self._start(part, recipe)
+        workshop = machine.gpu_workshop if purpose == "gpu" else machine.workshop
+        assert workshop
+        self._pending[key] = self._start(workshop, part, recipe)
 
-    def _start(self, part: Part, recipe: Recipe) -> Pending:
+    def _served_by(self, purpose: Purpose) -> Purpose:
+        """Where it can, the GPU runs the very build that the emulator checks."""
+        return "emulator" if purpose == "gpu" and not self._machine.gpu_workshop else purpose
+
+    def _start(self, workshop: Workshop, part: Part, recipe: Recipe) -> Pending:
         if part.kernel:
-            recipe = shortened(self._machine.workshop.toolchain, recipe, part.kernel, part.defines)
-            return start_kernel_build(self._machine.workshop, recipe, part.kernel)
+            recipe = shortened(workshop, recipe, part.kernel, part.defines)
+            return start_kernel_build(workshop, recipe, part.kernel)
         from grader.build.host import HostEntry, start_host_build
 
         watched = self._assignment.parts[part.program.watch] if part.program and part.program.watch else None
@@ -86,12 +96,12 @@ class Code:
         entry = HostEntry(
             called.function, called.args if called.function else [], called.adapter, bool(watched)
         )
-        return start_host_build(self._machine.workshop, recipe, entry)
+        return start_host_build(workshop, recipe, entry)
 
-    def runnable(self, part_name: str, defines: Mapping[str, int], debug: bool = False) -> Runnable:
-        key = (part_name, debug, *defines.items())
+    def runnable(self, part_name: str, defines: Mapping[str, int], purpose: Purpose = "emulator") -> Runnable:
+        key = (part_name, self._served_by(purpose), *defines.items())
         if key not in self._runnable:
-            self.start(part_name, defines, debug)
+            self.start(part_name, defines, purpose)
             pending = self._pending.get(key)
             build = pending.result() if pending else Build()
             build = replace(build, findings=(*self.selections[part_name].findings, *build.findings))
@@ -102,7 +112,7 @@ class Code:
 def _with_symbol(build: Build, part: Part) -> Runnable:
     if not part.kernel or not build.ptx:
         return Runnable(build)
-    kernel = find_kernel(Path(build.ptx[0]).read_text(), part.kernel, part.args)
+    kernel = find_kernel(Path(build.ptx[0]).read_text("utf-8"), part.kernel, part.args)
     if isinstance(kernel, Finding):
         return Runnable(replace(build, findings=(*build.findings, kernel)))
     return Runnable(build, kernel.symbol)

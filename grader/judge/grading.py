@@ -34,6 +34,14 @@ class Judge:
         if assignment.pack and assignment.pack.seed != options.seed:
             raise UsageError("a pack holds the cases of one seed only, so leave --seed out")
         self.machine = Machine(options)
+        if (
+            self.machine.gpu
+            and self.machine.gpu_workshop
+            and (found := self.samples.references.gpu_build_error())
+        ):
+            self.machine.do_without(
+                self.machine.gpu, f"the reference cannot be built for it: {found.message}"
+            )
         with self._blaming_the_spec():
             self.plan = {group.name: self._cases(group) for group in assignment.spec.groups}
         if options.only is not None:
@@ -104,6 +112,7 @@ class Judge:
         for cases in self.plan.values():
             for case in cases:
                 code.start(case.part, case.defines)
+                code.start(case.part, case.defines, "gpu")
         return code
 
     def grade(self, submission: Submission) -> Result:
@@ -116,7 +125,7 @@ class Judge:
                 result = Marking(self, code, submission).result(self._provenance(submission))
         finally:
             self.machine.release()
-            self.machine.workshop.clear()
+            self.machine.clear_builds()
         return score(result, self.assignment.spec)
 
     def _provenance(self, submission: Submission) -> Provenance:
@@ -126,7 +135,7 @@ class Judge:
             assignment_hash=self.assignment.fingerprint,
             source_hash=submission.digest,
             seed=self.options.seed,
-            compiler=self.machine.workshop.toolchain.version,
+            compiler=self.machine.compilers,
             backends=self.machine.backend_names,
             device=self.machine.gpu.name if self.machine.gpu else None,
             sandboxed=self.options.sandbox.enabled,

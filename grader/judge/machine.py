@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from grader.backends.gpu.probe import FIX_DRIVER, INSTALL_PYCUDA, Gpu, find_gpus, pycuda_present
 from grader.backends.gpu.turns import Turns
-from grader.build.toolchain import find_toolchain
+from grader.build.choice import find_gpu_toolchain, find_toolchain
+from grader.build.toolchain import EMULATED_CAPABILITY, capability_of
 from grader.build.workshop import Workshop
 from grader.errors import MachineError
 from grader.judge.options import Options
@@ -25,29 +26,66 @@ class Machine:
         self.options = options
         self.notices: list[str] = []
         """What the user should hear about this machine."""
-        self.gpus = [] if options.backend == "emulator" else self._usable_gpus()
-        self.gpu = self.gpus[options.gpu % len(self.gpus)] if self.gpus else None
-        self.workshop = Workshop(find_toolchain(self.gpu.driver if self.gpu else None), options.sandbox)
+        self.workshop = Workshop(find_toolchain(options.sandbox), options.sandbox)
+        self.gpu: Gpu | None = None
+        self.gpu_workshop: Workshop | None = None
+        """Only for a GPU that cannot run what is built for the emulator."""
         self.baseline_lines: dict[str, Series] = {}
-        self._turns = Turns(self.gpu.bus) if self.gpu else None
+        self._gpu_index = 0
+        self._turns: Turns | None = None
         self._backends: dict[tuple[bool, bool], Backend] = {}
+        if options.backend != "emulator":
+            self._choose_gpu(find_gpus(options.sandbox))
 
-    def _usable_gpus(self) -> list[Gpu]:
-        gpus = find_gpus(self.options.sandbox)
-        problem = ""
-        if gpus and not pycuda_present():
-            problem = f"there is a GPU ({gpus[0].name}), but PyCUDA is not installed. Fix, {INSTALL_PYCUDA}"
-        if self.options.backend == "gpu" and (problem or not gpus):
-            raise MachineError(problem or f"no NVIDIA GPU was found. {FIX_DRIVER}")
-        if problem:
-            self.notices.append(f"Using the emulator alone: {problem}")
-        return [] if problem else gpus
+    def _choose_gpu(self, gpus: list[Gpu]) -> None:
+        if not gpus:
+            if self.options.backend == "gpu":
+                raise MachineError(f"no NVIDIA GPU was found. {FIX_DRIVER}")
+            return None
+        # A display's old card beside the real ones must not get a share of the class.
+        recent = [gpu for gpu in gpus if not _is_older(gpu)]
+        fit = recent or [gpu for gpu in gpus if gpu.arch == max(it.arch for it in gpus)]
+        gpu, usual = fit[self.options.gpu % len(fit)], self.workshop.toolchain
+        try:
+            toolchain = find_gpu_toolchain(self.options.sandbox, usual, gpu.arch, gpu.driver[0])
+        except MachineError as error:
+            return self.do_without(gpu, str(error))
+        if not pycuda_present():
+            return self.do_without(gpu, f"PyCUDA is not installed. Fix, {INSTALL_PYCUDA}")
+        self.gpu, self._gpu_index, self._turns = gpu, gpus.index(gpu), Turns(gpu.bus)
+        if toolchain != usual or _is_older(gpu):
+            self.gpu_workshop = Workshop(toolchain, self.options.sandbox)
+        if toolchain != usual:
+            self.notices.append(
+                f"The {gpu.name} cannot run what nvcc {usual.nvcc.version} builds, so its code comes from "
+                f"nvcc {toolchain.nvcc.version} ({toolchain.nvcc.path})."
+            )
+        return None
+
+    def do_without(self, gpu: Gpu, why: str) -> None:
+        problem = f"there is a GPU ({gpu.name}), but {why}"
+        if self.options.backend == "gpu":
+            raise MachineError(f"{problem}. Or use --backend emulator")
+        self.notices.append(f"Using the emulator alone: {problem}")
+        self.clear_builds()
+        self.gpu = self.gpu_workshop = self._turns = None
+
+    @property
+    def gpu_is_older(self) -> bool:
+        """Than the one that is emulated, so that right code can fail on it."""
+        return self.gpu is not None and _is_older(self.gpu)
 
     @property
     def backend_names(self) -> tuple[str, ...]:
-        if self.options.backend == "gpu":
+        """Beside a GPU that may lack what right code needs, only the emulator can tell whose fault it is."""
+        if self.options.backend == "gpu" and not self.gpu_workshop:
             return ("gpu",)
         return ("emulator", "gpu") if self.gpu else ("emulator",)
+
+    @property
+    def compilers(self) -> str:
+        usual, other = self.workshop.toolchain.version, (self.gpu_workshop or self.workshop).toolchain.version
+        return usual if other == usual else f"{usual}; for the GPU, {other}"
 
     def run(self, job: Job, on_gpu: bool) -> Execution:
         backend = self.backend(job.is_kernel, on_gpu)
@@ -66,7 +104,7 @@ class Machine:
 
     def _create(self, for_kernels: bool, on_gpu: bool) -> Backend:
         """Each is imported on first use, while the compilers are still running."""
-        sandbox, index = self.options.sandbox, self.options.gpu % max(len(self.gpus), 1)
+        sandbox, index = self.options.sandbox, self._gpu_index
         if for_kernels and on_gpu:
             from grader.backends.gpu.backend import GpuKernels
 
@@ -86,7 +124,15 @@ class Machine:
             with self.turn() if on_gpu and not for_kernels else nullcontext():
                 backend.release()
 
+    def clear_builds(self) -> None:
+        for workshop in filter(None, (self.workshop, self.gpu_workshop)):
+            workshop.clear()
+
     def close(self) -> None:
-        self.workshop.clear()
+        self.clear_builds()
         while self._backends:
             self._backends.popitem()[1].close()
+
+
+def _is_older(gpu: Gpu) -> bool:
+    return capability_of(gpu.arch) < EMULATED_CAPABILITY

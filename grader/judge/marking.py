@@ -216,7 +216,7 @@ class Marking:
         files = assignment.files_in(self._spec.solution) if self._spec.solution else {}
         if not files:
             return {}
-        folder = cache.entry("models", assignment.fingerprint, machine.workshop.toolchain.version, case)
+        folder = cache.entry("models", assignment.fingerprint, machine.workshop.toolchain, case)
         if not folder.is_dir():
             machine.release()
             code = Code(assignment, machine, Submission(files=files))

@@ -1,6 +1,7 @@
 """Samples that come out of a pack."""
 
 from pathlib import Path
+from typing import override
 
 from grader import __version__, cache
 from grader.cases.plan import Case
@@ -31,9 +32,11 @@ class PackedSamples(Samples):
             )
         return files
 
+    @override
     def folder(self, case: Case) -> Path:
         return cache.entry("samples", self._files(case), case.values)
 
+    @override
     def _make(self, case: Case, folder: Path) -> None:
         with members(Path(self._pack.path)) as read:
             for name, (checksum, size) in self._files(case).items():

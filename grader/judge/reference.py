@@ -16,7 +16,7 @@ from grader.errors import MachineError, UsageError
 from grader.findings import Finding, errors
 from grader.intake import Submission
 from grader.judge.calls import call_of
-from grader.judge.code import Code
+from grader.judge.code import Code, Purpose, Runnable
 from grader.judge.machine import Machine
 from grader.spec.assignment import Assignment, reference_of
 from grader.spec.models import Arg, Part
@@ -100,24 +100,44 @@ class References:
         floats = {name: it for name, it in execution.outputs.items() if it.dtype.kind == "f"}
         return {name: float(np.abs(it).max(initial=0, where=np.isfinite(it))) for name, it in floats.items()}
 
+    def gpu_build_error(self) -> Finding | None:
+        """Of a reference that builds for the emulator. A pack has none, and needs none."""
+        for name, part in self._assignment.parts.items():
+            if self.identity(name) and not self._assignment.pack:
+                usual, for_gpu = (self._runnable(name, part.defines, it) for it in ("emulator", "gpu"))
+                if not errors(usual.build.findings) and (found := errors(for_gpu.build.findings)):
+                    return found[0]
+        return None
+
+    def _runnable(self, name: str, defines: Mapping[str, int], purpose: Purpose) -> Runnable:
+        used = {define: value for define, value in defines.items() if self._mentions(name, define)}
+        return self.code(name)[1].runnable(name, used, purpose)
+
     def _execute(self, case: Case, start: Mapping[str, Values]) -> Execution:
-        part, code = self.code(case.part)
-        used = {name: value for name, value in case.defines.items() if self._mentions(case.part, name)}
-        runnable = code.runnable(case.part, used)
+        # The emulator first, so that small cases expect the same on every machine.
+        execution = self._execute_on(case.gpu_only, case, start)
+        if unsupported := [found for found in execution.findings if found.kind == "unsupported"]:
+            if not self._machine.gpu:
+                raise MachineError(f"the reference needs a GPU: {unsupported[0].message}")
+            execution = self._execute_on(True, case, start)
+        # A race that the optimiser invented is not the author's; `validate` looks for real ones.
+        _demand_clean(tuple(it for it in execution.findings if it.kind != "race"), f" at {case.label}")
+        return execution
+
+    def _execute_on(self, gpu: bool, case: Case, start: Mapping[str, Values]) -> Execution:
+        part = self.code(case.part)[0]
+        runnable = self._runnable(case.part, case.defines, "gpu" if gpu else "emulator")
         _demand_clean(runnable.build.findings, "")
         zeros = {it.name: np.zeros(extents_of(it, case.values), DTYPES[it.type]) for it in arrays(part)}
         call = call_of(
             part, replace(case, memory=None) if part.kernel else case, zeros | dict(start), runnable.symbol
         )
-        job = Job(runnable.build, call, INSTRUCTIONS, SECONDS)
-        # The emulator first, so that small cases expect the same on every machine.
-        execution = self._machine.run(job, on_gpu=case.gpu_only)
-        if unsupported := [found for found in execution.findings if found.kind == "unsupported"]:
-            if not self._machine.gpu:
-                raise MachineError(f"the reference needs a GPU: {unsupported[0].message}")
-            execution = self._machine.run(job, on_gpu=True)
-        # A race that the optimiser invented is not the author's; `validate` looks for real ones.
-        _demand_clean(tuple(it for it in execution.findings if it.kind != "race"), f" at {case.label}")
+        execution = self._machine.run(Job(runnable.build, call, INSTRUCTIONS, SECONDS), on_gpu=gpu)
+        if gpu and self._machine.gpu_is_older and (failed := errors(execution.findings)):
+            raise MachineError(
+                f"the reference fails at {case.label} on this GPU, which may be too old for it: "
+                f"{failed[0].message}. Fix: use --backend emulator"
+            )
         return execution
 
     def _mentions(self, name: str, define: str) -> bool:

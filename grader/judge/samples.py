@@ -35,7 +35,7 @@ class Sample(Struct, frozen=True):
 
 class Samples:
     def __init__(self, assignment: Assignment, references: References) -> None:
-        self._assignment, self._references = assignment, references
+        self._assignment, self.references = assignment, references
 
     def get(self, case: Case) -> Sample:
         folder = self.folder(case)
@@ -48,12 +48,12 @@ class Samples:
         part = self._assignment.parts[case.part]
         recipe = (
             part.args,
-            self._references.settings_that_matter(case),
+            self.references.settings_that_matter(case),
             case.data,
             case.seed,
             np.__version__,
         )
-        return cache.entry("samples", recipe, self._references.identity(case.part))
+        return cache.entry("samples", recipe, self.references.identity(case.part))
 
     def _make(self, case: Case, folder: Path) -> None:
         part = self._assignment.parts[case.part]
@@ -63,7 +63,7 @@ class Samples:
                 values = np.empty(extents_of(array, case.values), DTYPES[array.type])
                 fill(values, array.name, data, case)
                 start[array.name] = _store(values, folder / f"{array.name}.start")
-        outputs, measures = self._references.run(case, start)
+        outputs, measures = self.references.run(case, start)
         for name, values in outputs.items():
             _store(values, folder / f"{name}.expected")
         (folder / MEASURES_FILE).write_bytes(msgspec.json.encode(measures))

@@ -52,11 +52,11 @@ def time_calls(
     trial: Trial, case: Case, most: int = 1, seconds: float | None = None
 ) -> tuple[float, ...] | Finding:
     """The times of at least one call."""
-    build = trial.code.runnable(case.part, case.defines).build
+    build = trial.code.runnable(case.part, case.defines, "gpu").build
     if errors(build.findings) or not build.gpu_binary:
         return next(iter(errors(build.findings)), Finding("unsupported", "it could not be built for the GPU"))
     sample = trial.samples.get(case)
-    job = trial.job(case, sample)
+    job = trial.job(case, sample, "gpu")
     execution = trial.machine.run(replace(job, timed_calls=most, seconds=seconds or job.seconds), on_gpu=True)
     findings = [*execution.findings, *trial.compare(case, sample, execution).findings]
     if errors(findings) or not execution.milliseconds:
@@ -67,7 +67,7 @@ def time_calls(
 def measure(trial: Trial, case: Case, seconds: float) -> Measurement | Finding:
     """For a sweep. The first call warms up, and counts only when it is too slow or too large to repeat."""
     calls = min(1 + REPEATS, math.ceil(REPEAT_FOR_BYTES / max(trial.samples.get(case).bytes, 1)))
-    trial.code.runnable(case.part, case.defines)
+    trial.code.runnable(case.part, case.defines, "gpu")
     times: list[float] = []
     with trial.machine.turn(alone=True):
         while len(times) < calls and sum(times) < REPEAT_FOR_MILLISECONDS:
@@ -79,8 +79,10 @@ def measure(trial: Trial, case: Case, seconds: float) -> Measurement | Finding:
 
 def race_baseline(trial: Trial, case: Case, speed: Speed, outcome: Outcome) -> Outcome:
     """Times a case that has passed. The two take turns, so that a drifting clock slows both alike."""
+    if trial.is_beyond_gpu:
+        return replace(outcome, verdict="unchecked", unchecked="gpu-only")
     baseline = rival(trial, case.part, speed.baseline)
-    baseline.code.runnable(case.part, case.defines)
+    baseline.code.runnable(case.part, case.defines, "gpu")
     repeats = repeats_of(case)
     for repeat in repeats:
         trial.samples.get(repeat)
@@ -89,14 +91,24 @@ def race_baseline(trial: Trial, case: Case, speed: Speed, outcome: Outcome) -> O
     with trial.machine.turn(alone=True):
         for repeat in [case, *repeats]:
             if isinstance(timed := time_calls(baseline, repeat), Finding):
+                if trial.machine.gpu_is_older:
+                    return _left_open(
+                        trial, outcome, replace(timed, message="its baseline failed", file=None, line=None)
+                    )
                 raise UsageError(f"the baseline {speed.baseline} fails at {case.label}: {timed.message}")
             other += timed
             if isinstance(timed := time_calls(trial, repeat), Finding):
-                return _not_timed(outcome, timed)
+                at_fault = trial.gpu_may_be_at_fault([timed])
+                return _left_open(trial, outcome, timed) if at_fault else _not_timed(outcome, timed)
             own += timed
     ours, theirs = Measurement(tuple(own[1:])), Measurement(tuple(other[1:]))
     ratio = SpeedRatio(ours.median, theirs.median, ours.median / theirs.median, ours.spread)
     return replace(outcome, speed=ratio, speed_share=share_of(ratio.ratio, list(speed.bands.items())))
+
+
+def _left_open(trial: Trial, outcome: Outcome, found: Finding) -> Outcome:
+    findings = (*outcome.findings, trial.gpu_note(found))
+    return replace(outcome, verdict="unchecked", unchecked="gpu-only", findings=findings)
 
 
 def _not_timed(outcome: Outcome, found: Finding) -> Outcome:

@@ -40,6 +40,8 @@ def run_sweep(trial: Trial, sweep: Sweep, works: bool) -> Timing:
 def _why_not(trial: Trial, works: bool) -> str:
     if not trial.machine.gpu:
         return "Timing needs a GPU."
+    if trial.is_beyond_gpu:
+        return "This machine's GPU could not run the code."
     if not trial.machine.options.timings:
         return "Timings were switched off."
     return "" if works else "Code is timed once it gives right answers without races or invalid accesses."

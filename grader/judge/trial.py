@@ -14,7 +14,7 @@ from grader.cases.plan import Case
 from grader.findings import Finding, errors
 from grader.judge.budget import Budget
 from grader.judge.calls import call_of
-from grader.judge.code import Code
+from grader.judge.code import Code, Purpose
 from grader.judge.compare import Comparison, compare_outputs
 from grader.judge.machine import Machine
 from grader.judge.programs import ProgramJudge, program_call
@@ -47,6 +47,8 @@ class Trial:
     def __init__(self, assignment: Assignment, machine: Machine, samples: Samples, code: Code) -> None:
         self.assignment, self.machine, self.samples, self.code = assignment, machine, samples, code
         self._budget = Budget()
+        self.is_beyond_gpu = False
+        """An old GPU, or its compiler, has failed this code where the emulator found no fault."""
         self._proven: dict[tuple[object, ...], tuple[Finding, ...]] = {}
 
     def run(self, case: Case, profile: bool = False, afresh: bool = False) -> Outcome:
@@ -56,34 +58,28 @@ class Trial:
             return Outcome("unchecked", build.findings, unchecked="ambiguous")
         if errors(build.findings):
             return Outcome("failed", build.findings)
-        sample = self.samples.get(case)
         # Counters exist only on the emulator, so a case that needs them is emulated whatever the backend.
         needs_counters = profile or bool(case.require)
-        emulate = not case.gpu_only and (needs_counters or self.machine.options.backend != "gpu")
+        emulate = not case.gpu_only and (needs_counters or "emulator" in self.machine.backend_names)
         outcome = Outcome("unchecked", unchecked="unsupported")
         if emulate and not _unsupported(build.findings):
-            outcome = self._emulate(case, sample, profile, afresh)
+            outcome = self._emulate(case, self.samples.get(case), profile, afresh)
         # What a GPU makes of faulty code on the day must not change the grade.
-        if (
-            self.machine.gpu
-            and build.gpu_binary
-            and outcome.verdict in ("passed", "unchecked")
-            and not afresh
-        ):
-            outcome = _both(outcome, self._on_gpu(case, sample), needs_counters)
+        if self.machine.gpu and outcome.verdict in ("passed", "unchecked") and not afresh:
+            outcome = self._with_gpu(case, outcome, needs_counters)
         lean = replace(outcome.execution, outputs={}, files={}, stdout=outcome.execution.stdout[:4096])
         return replace(outcome, findings=_joined(build.findings, outcome.findings), execution=lean)
 
-    def job(self, case: Case, sample: Sample, debug: bool = False) -> Job:
+    def job(self, case: Case, sample: Sample, purpose: Purpose = "emulator") -> Job:
         part = self.assignment.parts[case.part]
-        runnable = self.code.runnable(case.part, case.defines, debug)
+        runnable = self.code.runnable(case.part, case.defines, purpose)
         program = part.program
         call = (
             program_call(program, case, sample)
             if program
             else call_of(part, case, sample.start, runnable.symbol)
         )
-        slowdown = DEBUG_SLOWDOWN if debug else 1
+        slowdown = DEBUG_SLOWDOWN if purpose == "debug" else 1
         seconds = self._budget.seconds(evaluate(part.seconds, case.values), sample)
         instructions = self._budget.instructions(sample) * slowdown
         printed, launches = self._budget.printed(), self._budget.launches()
@@ -91,7 +87,7 @@ class Trial:
 
     def unoptimised(self, case: Case) -> Execution | None:
         """A profile of the -G build, which makes every access that the source does."""
-        job = replace(self.job(case, self.samples.get(case), debug=True), profile=True)
+        job = replace(self.job(case, self.samples.get(case), "debug"), profile=True)
         execution = Execution(False) if errors(job.build.findings) else self.machine.run(job, on_gpu=False)
         return execution if execution.finished else None
 
@@ -106,8 +102,44 @@ class Trial:
             return ProgramJudge(self.assignment, case, sample, execution).judge()
         return compare_outputs(self.assignment, case, sample, execution.outputs)
 
+    def gpu_may_be_at_fault(self, findings: Iterable[Finding]) -> bool:
+        """For a failure that the emulator cannot settle. An older GPU is also smaller and slower."""
+        is_too_much = any(found.kind in ("launch-error", "timeout") for found in findings)
+        return self.is_beyond_gpu or (self.machine.gpu_is_older and is_too_much)
+
+    def gpu_note(self, found: Finding) -> Finding:
+        """Tells of a failure on the GPU without holding it against the code."""
+        gpu = self.machine.gpu
+        assert gpu
+        return Finding(
+            "unsupported",
+            f"this machine's {gpu.name} ({gpu.arch}) could not run the code: {found.message}",
+            "warning",
+            found.file,
+            found.line,
+            hint="The GPU or its driver may be too old for it, so it is graded as on a machine with no GPU.",
+            topic="old GPU",
+        )
+
+    def _with_gpu(self, case: Case, emulated: Outcome, needs_counters: bool) -> Outcome:
+        build = self.code.runnable(case.part, case.defines, "gpu").build
+        if build.gpu_binary and not errors(build.findings):
+            real = self._on_gpu(case, self.samples.get(case))
+            failure = (errors(real.findings) or [*real.findings]) if real.verdict == "failed" else []
+            self.is_beyond_gpu |= bool(failure) and self.machine.gpu_is_older and not case.gpu_only
+            if not (failure and self.gpu_may_be_at_fault(real.findings)):
+                return _both(emulated, real, needs_counters)
+        elif self.machine.gpu_workshop:
+            failure, self.is_beyond_gpu = errors(build.findings), True
+        else:
+            return emulated
+        findings = (*emulated.findings, *map(self.gpu_note, failure[:1]))
+        return replace(
+            emulated, findings=findings, unchecked="gpu-only" if case.gpu_only else emulated.unchecked
+        )
+
     def _on_gpu(self, case: Case, sample: Sample) -> Outcome:
-        execution = self.machine.run(self.job(case, sample), on_gpu=True)
+        execution = self.machine.run(self.job(case, sample, "gpu"), on_gpu=True)
         self._budget.record(sample, execution)
         comparison = self.compare(case, sample, execution)
         findings = self._weighed([*execution.findings, *comparison.findings])
@@ -155,7 +187,7 @@ class Trial:
         key = (case.part, *case.defines.items(), frozenset(suspects))
         if key in self._proven and not afresh:
             return confirm(findings, self._proven[key], debug_finished=True)
-        job = self.job(case, sample, debug=True)
+        job = self.job(case, sample, "debug")
         debug = Execution(False) if errors(job.build.findings) else self.machine.run(job, on_gpu=False)
         unproven = {(cause[0], severity) for cause, severity in suspects if cause[0] in NEEDS_PROOF}
         if unproven <= {(found.kind, found.severity) for found in debug.findings}:

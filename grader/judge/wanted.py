@@ -1,6 +1,7 @@
 """The numbers that a program should print, and where they stand among those that it did."""
 
 from collections.abc import Sequence
+from typing import override
 
 import numpy as np
 from msgspec import Struct
@@ -55,6 +56,7 @@ class Wanted(Struct, frozen=True):
         close: Values = (self.allowance.error(expected, got) <= 1) | (np.isnan(expected) & np.isnan(got))
         return close
 
+    @override
     def __str__(self) -> str:
         if self.values is None or not self.size:
             return self.name

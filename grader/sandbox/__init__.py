@@ -6,8 +6,9 @@ The warden is the grader's own code. It collects the child's output, enforces th
 cannot, and ends the whole group when the child ends or the grader dies.
 """
 
+from grader.sandbox.child import SYSTEM_PATH
 from grader.sandbox.confine import missing
 from grader.sandbox.process import Process, Sandbox
 from grader.sandbox.records import Finished, Policy, Stopped, Target
 
-__all__ = ["Finished", "Policy", "Process", "Sandbox", "Stopped", "Target", "missing"]
+__all__ = ["SYSTEM_PATH", "Finished", "Policy", "Process", "Sandbox", "Stopped", "Target", "missing"]

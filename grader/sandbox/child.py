@@ -18,6 +18,7 @@ from grader.sandbox.confine import Confinement
 from grader.sandbox.records import Launch, Policy
 
 OPEN_FILES = 1024
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 GPU_VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "LD_LIBRARY_PATH")
 SIGNALS_TO_RESET = (
     *(signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGALRM),
@@ -98,7 +99,7 @@ def _set_limits(launch: Launch) -> None:
 
 
 def _environment(policy: Policy) -> dict[str, str]:
-    env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "LC_ALL": "C"}
+    env = {"PATH": SYSTEM_PATH, "LC_ALL": "C"}
     if policy.scratch:
         env["HOME"] = env["TMPDIR"] = str(policy.scratch)
     if policy.gpu:

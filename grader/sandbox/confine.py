@@ -7,10 +7,10 @@ from functools import cache
 import py_landlock as landlock
 from msgspec import Struct
 from py_landlock import AccessFs as Fs
-from py_landlock.abi import MIN_SCOPE_ABI, get_supported_fs, get_supported_scope
+from py_landlock.abi import MIN_SCOPE_ABI, get_supported_fs
 
 from grader.errors import MachineError
-from grader.sandbox import linux, paths, syscalls
+from grader.sandbox import landlock_abi, linux, paths, syscalls
 from grader.sandbox.records import Launch
 
 READ = Fs.READ_FILE | Fs.READ_DIR | Fs.EXECUTE
@@ -35,9 +35,9 @@ class Confinement(Struct, frozen=True):
     def restrict_files(self) -> None:
         if self.rules is None:
             return
-        abi = landlock.get_abi_version()
-        known = int(get_supported_fs(abi))
-        ruleset = landlock.create_ruleset(landlock.RulesetAttr(known, 0, get_supported_scope(abi)))
+        abi = landlock_abi.working_abi()
+        assert abi
+        known, ruleset = int(get_supported_fs(abi)), landlock_abi.new_ruleset(abi)
         for path, access in self.rules:
             _grant(ruleset, path, int(RIGHTS[access]) & known)
         if self.gpu:
@@ -60,10 +60,10 @@ def plan(launch: Launch) -> Confinement:
     if launch.user is None and (reason := missing()):
         raise MachineError(f"Student code cannot be confined: {reason}")
     policy = launch.policy
-    has_landlock = not _landlock_missing()
-    scoped = has_landlock and landlock.get_abi_version() >= MIN_SCOPE_ABI
+    abi = landlock_abi.working_abi()
+    scoped = abi is not None and abi >= MIN_SCOPE_ABI
     return Confinement(
-        paths.rules(launch) if has_landlock else None,
+        paths.rules(launch) if abi else None,
         None if _seccomp_missing() else syscalls.compile_filter(policy.processes, policy.gpu, scoped),
         policy.gpu,
     )
@@ -71,21 +71,7 @@ def plan(launch: Launch) -> Confinement:
 
 def missing() -> str | None:
     """Why this machine cannot confine student code, and the fix. None if it can."""
-    return _landlock_missing() or _seccomp_missing()
-
-
-@cache
-def _landlock_missing() -> str | None:
-    try:
-        landlock.get_abi_version()
-    except landlock.LandlockDisabledError:
-        return "Landlock is switched off. Add `landlock` to the kernel's `lsm=` boot option."
-    except (landlock.LandlockError, OSError):
-        return (
-            "this system does not offer Landlock. It needs Linux 5.13 or later (on WSL: `wsl --update`) and, "
-            "in a container, a runtime that passes it on, such as Docker 23 or later."
-        )
-    return None
+    return landlock_abi.missing() or _seccomp_missing()
 
 
 @cache

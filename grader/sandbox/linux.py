@@ -1,6 +1,6 @@
 """The system calls and constants of Linux that Python lacks, or that only some builds of Python have.
 
-Which ones `os` and `fcntl` offer depends on the headers that Python was built with, and conda-forge's are old.
+What `os` and `fcntl` offer depends on the headers that Python was built with, and conda-forge's are old.
 The numbers are the same on x86-64 and Arm.
 """
 

@@ -2,7 +2,7 @@
 
 import copy
 import re
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import yaml
@@ -10,8 +10,6 @@ from msgspec import inspect
 
 from grader.errors import UsageError
 from grader.spec.problems import KeyPath, SpecProblem, show, suggest
-
-Model = TypeVar("Model")
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 100_000
@@ -84,14 +82,14 @@ class Document:
         line = next(self._lines[path[:end]] for end in range(len(path), -1, -1) if path[:end] in self._lines)
         return UsageError(f"{self.name}:{line}: {show(path) + ': ' if path else ''}{problem}")
 
-    def convert(self, model: type[Model]) -> Model:
+    def convert[Model](self, model: type[Model]) -> Model:
         try:
             return _convert(self.data, model)
         except msgspec.ValidationError as error:
             raise self.error(_explain(str(error), self.data, model)) from None
 
 
-def _convert(data: Any, model: type[Model]) -> Model:
+def _convert[Model](data: Any, model: type[Model]) -> Model:
     # Not strict, because YAML reads 1e-5 as text.
     return msgspec.convert(data, model, strict=False)
 

@@ -12,9 +12,10 @@ from pathlib import Path
 import pytest
 
 from grader.author.packing import zipped
-from grader.build.toolchain import find_toolchain
+from grader.build.choice import find_toolchain
 from grader.gradescope.bundle import autograder
 from grader.judge.options import Options
+from grader.sandbox import Sandbox
 from tests.support import twice, write_assignment
 
 GROUPS = [
@@ -26,10 +27,10 @@ GROUPS = [
 STAND_IN = """#!{python}
 import runpy, sys
 sys.path[:0] = [{site!r}]
-from grader.sandbox import confine
-assert confine.__file__.startswith({site!r})
+from grader.sandbox import landlock_abi
+assert landlock_abi.__file__.startswith({site!r})
 if not {landlock}:
-    confine._landlock_missing = lambda: "switched off for this test"
+    landlock_abi.working_abi = lambda: None
 del sys.argv[:3]
 runpy.run_module(sys.argv[0], run_name="__main__")
 """
@@ -49,7 +50,7 @@ def archive(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def root(archive):
-    if os.geteuid() == 0 and not open_to_all(find_toolchain().nvcc):
+    if os.geteuid() == 0 and not open_to_all(Path(find_toolchain(Sandbox()).nvcc.path)):
         pytest.skip("a user without rights cannot reach this nvcc")
     with tempfile.TemporaryDirectory(prefix="autograder-") as name:
         root = Path(name)
@@ -59,19 +60,19 @@ def root(archive):
         shutil.copytree(root / "source" / "grader", root / "runtime" / "site" / "grader")
         (root / "runtime" / "venv" / "bin").mkdir(parents=True)
         (root / "submission").mkdir()
-        (root / "submission_metadata.json").write_text("{}")
+        (root / "submission_metadata.json").write_text("{}", "utf-8")
         yield root
 
 
 def run(root, source, landlock=True, python=STAND_IN):
     script = root / "runtime/venv/bin/python"
     script.write_text(
-        python.format(python=sys.executable, site=str(root / "runtime/site"), landlock=landlock)
+        python.format(python=sys.executable, site=str(root / "runtime/site"), landlock=landlock), "utf-8"
     )
     script.chmod(0o755)
-    (root / "submission" / "twice.cu").write_text(source)
+    (root / "submission" / "twice.cu").write_text(source, "utf-8")
     subprocess.run(["bash", root / "run_autograder"], cwd=root, check=True)
-    return json.loads((root / "results" / "results.json").read_text())
+    return json.loads((root / "results" / "results.json").read_text("utf-8"))
 
 
 def test_the_zip_holds_the_grader_but_no_solution(archive):

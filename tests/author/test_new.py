@@ -21,11 +21,11 @@ def test_a_copy_is_complete_private_and_self_contained(tmp_path, name):
     assert all((tmp_path / "mine" / path).resolve().is_relative_to(tmp_path / "mine") for path in copy.files)
     assert [it.expected for it in examples_of(copy)] == [it.expected for it in examples_of(original)]
     assert (tmp_path / "mine").stat().st_mode & 0o077 == 0
-    assert "grader check mine.zip" in (tmp_path / "mine" / "README.md").read_text()
+    assert "grader check mine.zip" in (tmp_path / "mine" / "README.md").read_text("utf-8")
 
 
 def test_nothing_is_overwritten(tmp_path):
-    (tmp_path / "README.md").write_text("mine")
+    (tmp_path / "README.md").write_text("mine", "utf-8")
     with pytest.raises(UsageError, match="is there already"):
         scaffold.write(tmp_path, scaffold.plain())
     with pytest.raises(UsageError, match="Did you mean `histogram`"):
@@ -54,14 +54,14 @@ def test_a_draft_finds_the_shapes_of_a_bundled_kernel(tmp_path, example):
 
 
 def test_a_draft_works_as_it_is(tmp_path):
-    (tmp_path / "types.h").write_text('#pragma once\n#include "types.h"\ntypedef double real;\n')
+    (tmp_path / "types.h").write_text('#pragma once\n#include "types.h"\ntypedef double real;\n', "utf-8")
     source = """#include "types.h"\r
         __global__ void other(int* p) { p[0] = 1; }\r
         __global__ void total(real scale, const real* __restrict__ x, real sum[], size_t count) {\r
             size_t i = blockIdx.x * blockDim.x + threadIdx.x;\r
             if (i < count) atomicAdd(sum, scale * x[i]);\r
         }"""
-    (tmp_path / "mine.cu").write_text(source)
+    (tmp_path / "mine.cu").write_text(source, "utf-8")
     with pytest.raises(UsageError, match="--kernel: other, total"):
         scaffold.drafted(tmp_path / "mine.cu", None)
     draft = created(tmp_path / "draft", scaffold.drafted(tmp_path / "mine.cu", "total"))
@@ -84,12 +84,12 @@ def test_a_draft_works_as_it_is(tmp_path):
     ],
 )
 def test_what_cannot_be_drafted_says_why(tmp_path, source, message):
-    (tmp_path / "k.cu").write_text(source)
+    (tmp_path / "k.cu").write_text(source, "utf-8")
     with pytest.raises(UsageError, match=message):
         scaffold.drafted(tmp_path / "k.cu", None)
 
 
 def test_the_schema_and_the_reference_page_are_current():
     fix = "run: python -m grader.author.reference_page docs"
-    assert Path(ROOT, "docs/spec.md").read_text() == reference_page.page(), fix
-    assert Path(ROOT, "docs", reference_page.SCHEMA_FILE).read_text() == reference_page.schema(), fix
+    assert Path(ROOT, "docs/spec.md").read_text("utf-8") == reference_page.page(), fix
+    assert Path(ROOT, "docs", reference_page.SCHEMA_FILE).read_text("utf-8") == reference_page.schema(), fix

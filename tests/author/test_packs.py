@@ -40,7 +40,7 @@ def made(tmp_path_factory):
         "solution/twice.cu": twice(before="// MODEL_MARK\n"),
     }.items():
         (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(text)
+        (folder / name).write_text(text, "utf-8")
     reference = twice(before="// REFERENCE_MARK\n")
     assignment = write_assignment(folder, reference, groups=GROUPS, questions=QUESTIONS, solution="solution")
     return assignment, student_pack(assignment, replace(OPTIONS, secret=424242))
@@ -96,7 +96,7 @@ def test_other_seeds_and_shapes_are_refused(made, tmp_path):
 def test_it_works_unpacked_and_edited_and_zipped_again(made, tmp_path):
     fingerprint = opened(made[1], tmp_path).fingerprint
     shutil.unpack_archive(tmp_path / "pack.zip", tmp_path / "lab")
-    (tmp_path / "lab/starter/twice.cu").write_text(twice())
+    (tmp_path / "lab/starter/twice.cu").write_text(twice(), "utf-8")
     again = shutil.make_archive(tmp_path / "again", "zip", tmp_path, "lab")
     for location in (str(tmp_path / "lab"), again):
         assert load_assignment(location).fingerprint == fingerprint
@@ -167,13 +167,15 @@ def test_names_that_lead_out_of_a_folder_are_refused(made, tmp_path):
 )
 def test_a_solution_among_the_handed_out_files_stops_it(tmp_path, path, changes, leak):
     (tmp_path / path).parent.mkdir()
-    (tmp_path / path).write_text(f"// Notes\n{twice()}".replace("\n", "\r\n"))
+    (tmp_path / path).write_text(f"// Notes\n{twice()}".replace("\n", "\r\n"), "utf-8")
     with pytest.raises(UsageError, match=f"students would get {leak}.* in {path}"):
         student_pack(write_assignment(tmp_path, **changes), OPTIONS)
 
 
 def test_a_custom_comparison_travels_with_it(tmp_path):
-    (tmp_path / "judge.py").write_text("def strict(expected, actual, inputs):\n    return 'never right'\n")
+    (tmp_path / "judge.py").write_text(
+        "def strict(expected, actual, inputs):\n    return 'never right'\n", "utf-8"
+    )
     x, y, n = DOUBLING["args"]
     assignment = write_assignment(tmp_path, args=[x, y | {"compare": "judge.py:strict"}, n])
     pack = opened(student_pack(assignment, OPTIONS), tmp_path)

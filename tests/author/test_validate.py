@@ -16,7 +16,7 @@ X, Y, N = DOUBLING["args"]
 def validated(folder, files=None, mutate=False, **changes):
     for name, text in ({"solution.cu": twice()} | (files or {})).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
+        (folder / name).write_text(text, "utf-8")
     assignment = write_assignment(folder, solution="solution.cu", **changes)
     verdicts = Validation(assignment, Options(backend="emulator"), workers=2).verdicts(2, mutate)
     return {it.subject: f"{it.state} {it.text} {' '.join(it.details)}" for it in verdicts}
@@ -104,7 +104,7 @@ def test_a_bundled_assignment_passes(tmp_path, name):
 
 
 def test_a_grid_that_is_no_whole_number_is_the_authors_mistake(tmp_path):
-    (tmp_path / "solution.cu").write_text(twice())
+    (tmp_path / "solution.cu").write_text(twice(), "utf-8")
     write_assignment(tmp_path, solution="solution.cu", launch={"block": 64, "grid": "(n + 63) / 64"})
     finished = run_grader("validate", tmp_path, cwd=tmp_path)
     assert finished.returncode == 2 and "use ceil(...) or //" in finished.stderr

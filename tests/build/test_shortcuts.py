@@ -3,14 +3,13 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from grader.build.choice import find_toolchain
 from grader.build.kernel import start_kernel_build
 from grader.build.records import Recipe
 from grader.build.shortcuts import WITHOUT_SPECIAL_FUNCTIONS, shortened, shortened_unit
-from grader.build.toolchain import find_toolchain
 from grader.build.workshop import Workshop
 from grader.sandbox import Sandbox
 
-TOOLCHAIN = find_toolchain()
 PLAIN = """#include <cuda_runtime.h>
 #include <stdio.h>
 // At this time there is no call of min or printf.
@@ -29,6 +28,10 @@ __global__ void __launch_bounds__(64) k(const float4* __restrict__ in, Pair* out
 """
 
 
+def workshop():
+    return Workshop(find_toolchain(Sandbox()), Sandbox())
+
+
 def recipe(text, header=b""):
     return Recipe({"a.cu": text.encode(), "own.h": header}, ("a.cu",), defines={"TILE": 8, "NDEBUG": 1})
 
@@ -43,7 +46,7 @@ def recipe(text, header=b""):
     ],
 )
 def test_a_define_keeps_its_value_wherever_it_could_matter(code, kernel, tile):
-    short = shortened(TOOLCHAIN, code, kernel, {"TILE": 16})
+    short = shortened(workshop(), code, kernel, {"TILE": 16})
     assert (short.defines, short.flags) == ({"TILE": tile, "NDEBUG": 1}, (WITHOUT_SPECIAL_FUNCTIONS,))
 
 
@@ -52,7 +55,7 @@ def test_a_define_keeps_its_value_wherever_it_could_matter(code, kernel, tile):
     ["std::min(a, b)", "using namespace std;", "# include <mma.h>", "#include HEADER", "TI##LE", "TI\\\nLE"],
 )
 def test_other_code_is_built_as_it_is(text):
-    assert shortened(TOOLCHAIN, recipe(text), "k", {"TILE": 16}) == recipe(text)
+    assert shortened(workshop(), recipe(text), "k", {"TILE": 16}) == recipe(text)
     assert shortened_unit(recipe("", text.encode())) == recipe("", text.encode())
 
 
@@ -63,15 +66,15 @@ def test_a_plain_host_file_is_shortened_unless_a_flag_could_matter(flag, is_shor
 
 
 def build(code):
-    return start_kernel_build(Workshop(TOOLCHAIN, Sandbox()), code).result()
+    return start_kernel_build(workshop(), code).result()
 
 
 @pytest.mark.parametrize("gpu_arch", [None, pytest.param("sm_90", marks=pytest.mark.gpu)])
 def test_a_build_without_headers_gives_the_same_ptx(gpu_arch):
-    short = shortened(TOOLCHAIN, replace(recipe(PLAIN), gpu_arch=gpu_arch), "k", {})
+    short = shortened(workshop(), replace(recipe(PLAIN), gpu_arch=gpu_arch), "k", {})
     without, full = (Path(build(it).ptx[0]) for it in (short, replace(short, bare=False, flags=())))
-    assert (without.parent / "output").read_text().strip() == ""
-    assert short.bare and without.read_text() == full.read_text()
+    assert (without.parent / "output").read_text("utf-8").strip() == ""
+    assert short.bare and without.read_text("utf-8") == full.read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -89,14 +92,14 @@ def test_a_build_without_headers_gives_the_same_ptx(gpu_arch):
     ],
 )
 def test_code_whose_meaning_the_headers_could_change_gets_them(text):
-    assert not shortened(TOOLCHAIN, recipe(text), "k", {}).bare
+    assert not shortened(workshop(), recipe(text), "k", {}).bare
 
 
 def test_a_build_that_fails_without_headers_is_made_with_them():
-    short = shortened(TOOLCHAIN, recipe("__global__ void k() {}\nvoid run() { k<<<1, 1>>>(); }"), "k", {})
+    short = shortened(workshop(), recipe("__global__ void k() {}\nvoid run() { k<<<1, 1>>>(); }"), "k", {})
     assert short.bare and build(short).findings == ()
 
 
 @pytest.mark.parametrize("opening", ["/* ", '\\"'])
 def test_a_large_file_of_unclosed_comments_or_strings_is_read_to_its_end(opening):
-    assert not shortened(TOOLCHAIN, recipe('int index;\n"\n' + opening * 1_000_000), "k", {}).bare
+    assert not shortened(workshop(), recipe('int index;\n"\n' + opening * 1_000_000), "k", {}).bare

@@ -8,8 +8,8 @@ from tests.support import EXAMPLES, run_grader, twice, write_assignment
 
 
 def result_in(folder):
-    assert "<html" in (folder / "grader-out" / "report.html").read_text()
-    return json.loads((folder / "grader-out" / "result.json").read_text())
+    assert "<html" in (folder / "grader-out" / "report.html").read_text("utf-8")
+    return json.loads((folder / "grader-out" / "result.json").read_text("utf-8"))
 
 
 def test_a_right_kernel_passes_under_any_name(tmp_path):
@@ -24,7 +24,7 @@ def test_a_partly_right_kernel_falls_short_unless_the_bar_is_lower(tmp_path):
     with tarfile.open(tmp_path / "work.tar.gz", "w:gz") as archive:
         archive.add(EXAMPLES / "multiples-of-16", "lab")
     finished = run_grader("check", "matmul", "work.tar.gz", "--junit", "ci/junit.xml", cwd=tmp_path)
-    assert finished.returncode == 1 and "out-of-bounds" in (tmp_path / "ci" / "junit.xml").read_text()
+    assert finished.returncode == 1 and "out-of-bounds" in (tmp_path / "ci" / "junit.xml").read_text("utf-8")
     result = result_in(tmp_path)
     first = result["findings"][0]
     assert (result["score"], first["kind"], first["file"], first["line"]) == (
@@ -53,11 +53,9 @@ def test_a_missing_compiler_is_never_a_zero(tmp_path):
 def test_a_broken_compiler_is_never_a_zero(tmp_path):
     (tmp_path / "bin").mkdir()
     broken = tmp_path / "bin" / "g++"
-    broken.write_text('#!/bin/sh\n[ "$1" = -dumpfullversion ] && echo 99.0.0\n')
+    broken.write_text('#!/bin/sh\n[ "$1" = -dumpfullversion ] && echo 99.0.0\n', "utf-8")
     broken.chmod(0o755)
-    finished = run_grader(
-        "check", "matmul", EXAMPLES / "naive", cwd=tmp_path, PATH=f"{broken.parent}:/usr/bin"
-    )
+    finished = run_grader("check", "matmul", EXAMPLES / "naive", cwd=tmp_path, PATH=str(broken.parent))
     assert finished.returncode == 3 and "Fix:" in finished.stderr
 
 
@@ -69,13 +67,6 @@ def test_asking_for_an_absent_gpu_is_the_machines_fault(tmp_path):
 
 def test_wrong_calls_are_exit_2(tmp_path):
     write_assignment(tmp_path / "flags", flags=["--no-such-flag"])
-    (tmp_path / "twice.cu").write_text(twice())
+    (tmp_path / "twice.cu").write_text(twice(), "utf-8")
     for arguments in (["twice.cu", "matmul"], ["matmul"], ["flags", "twice.cu"]):
         assert run_grader("check", *arguments, cwd=tmp_path).returncode == 2
-
-
-def test_doctor_tries_each_ability(tmp_path):
-    finished = run_grader("doctor", cwd=tmp_path)
-    assert finished.returncode == 0 and "a known-good kernel passes" in finished.stdout
-    finished = run_grader("doctor", cwd=tmp_path, PATH=str(tmp_path))
-    assert finished.returncode == 3 and "install g++" in finished.stdout

@@ -56,7 +56,7 @@ class Bench(Machine):
 
 @cache
 def _symbols(ptx):
-    return {kernel.name: kernel.symbol for kernel in kernels_in(Path(ptx).read_text())}
+    return {kernel.name: kernel.symbol for kernel in kernels_in(Path(ptx).read_text("utf-8"))}
 
 
 def marks_of(kernel, findings):

@@ -111,7 +111,7 @@ def named(name):
 def line_of(name, text):
     """The first line of the kernel that holds the text."""
     kernel = named(name)
-    lines = (HERE / kernel.folder / kernel.file).read_text().splitlines()
+    lines = (HERE / kernel.folder / kernel.file).read_text("utf-8").splitlines()
     return next(number for number, line in enumerate(lines, 1) if number >= kernel.line and text in line)
 
 

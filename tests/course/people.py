@@ -21,7 +21,7 @@ def students(tmp_path, names):
     folder = Path(tempfile.mkdtemp(dir=tmp_path))
     for name in names:
         (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(GRADESCOPE_METADATA if name.endswith(".yml") else "// code")
+        (folder / name).write_text(GRADESCOPE_METADATA if name.endswith(".yml") else "// code", "utf-8")
     return students_of(read_class(folder))
 
 

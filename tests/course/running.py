@@ -35,7 +35,7 @@ Judge.grade = grade
 def start(*arguments, env=None, **options):
     command = [sys.executable, "-m", "grader", "grade", "--backend=emulator", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.Popen(command, text=True, env=os.environ | (env or {}), **pipes, **options)
+    return subprocess.Popen(command, encoding="utf-8", env=os.environ | (env or {}), **pipes, **options)
 
 
 def finish(process, status=0):
@@ -51,7 +51,7 @@ def grade(*arguments, status=0, **options):
 
 def scores(out):
     """The status stands in for a missing score."""
-    with (out / "grades.csv").open() as file:
+    with (out / "grades.csv").open(encoding="utf-8") as file:
         return {
             it["student"]: float(it["score"]) if it["score"] else it["status"] for it in csv.DictReader(file)
         }
@@ -67,8 +67,8 @@ class Course:
 
     def __init__(self, folder, students=2):
         self.spec, self.submissions, self.out = folder / "twice.yaml", folder / "class", folder / "out"
-        self.spec.write_text(SPEC)
-        (folder / "reference.cu").write_text(RIGHT)
+        self.spec.write_text(SPEC, "utf-8")
+        (folder / "reference.cu").write_text(RIGHT, "utf-8")
         self.expected = {f"s{number:02}": (10, 6)[number % 2] for number in range(students)}
         for student, score in self.expected.items():
             self.hand_in(student, RIGHT if score == 10 else HALF_RIGHT)
@@ -76,8 +76,8 @@ class Course:
 
     def hand_in(self, student, source):
         (self.submissions / student).mkdir(parents=True, exist_ok=True)
-        (self.submissions / student / "twice.cu").write_text(source)
-        (self.submissions / student / "about.yaml").write_text(f"student: {student}")
+        (self.submissions / student / "twice.cu").write_text(source, "utf-8")
+        (self.submissions / student / "about.yaml").write_text(f"student: {student}", "utf-8")
 
     def grade(self, *options, **settings):
         return grade(*self.arguments, *options, **settings)
@@ -90,5 +90,5 @@ def injected(folder, code):
     """An environment in which each grading process runs `code` first."""
     folder.mkdir()
     hook = f"import sys\nif 'grader.course.child' in ' '.join(sys.orig_argv):\n    exec({code!r})\n"
-    (folder / "sitecustomize.py").write_text(hook)
+    (folder / "sitecustomize.py").write_text(hook, "utf-8")
     return {"PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))}

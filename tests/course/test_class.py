@@ -32,7 +32,8 @@ def test_it_is_the_sandbox_that_stops_them(tmp_path):
     assert targets.breaches() == ["file", "network"]
 
 
-def test_dask_gives_the_same_files_though_a_worker_is_killed(tmp_path):
+def test_dask_gives_the_same_files_though_a_worker_is_killed(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONWARNDEFAULTENCODING")  # Dask opens its own settings with no encoding.
     course, began = Course(tmp_path, students=6), tmp_path / "began"
     course.grade("--jobs=1")
     local = published(course.out)
@@ -67,6 +68,6 @@ def test_a_gpus_results_stay_good_on_a_machine_without_one(tmp_path):
     course = Course(tmp_path)
     course.grade("--backend=auto")
     assert scores(course.out) == course.expected
-    assert '"gpu"' in (course.out / "students/s00/result.json").read_text()
+    assert '"gpu"' in (course.out / "students/s00/result.json").read_text("utf-8")
     assert "0 run now" in course.grade("--backend=auto", env={"CUDA_VISIBLE_DEVICES": ""})
     assert "2 run now" in course.grade("--backend=emulator")

@@ -22,11 +22,11 @@ def built(debug=False):
     with closing(Machine(Options(backend="emulator"))) as machine:
         build = start_kernel_build(machine.workshop, recipe).result()
     assert build.ptx, build.findings
-    return Program(Path(build.ptx[0]).read_text())
+    return Program(Path(build.ptx[0]).read_text("utf-8"))
 
 
 def line_of(text):
-    (number,) = (n for n, line in enumerate(SOURCE.read_text().splitlines(), 1) if text in line)
+    (number,) = (n for n, line in enumerate(SOURCE.read_text("utf-8").splitlines(), 1) if text in line)
     return number
 
 

@@ -32,7 +32,7 @@ class Rig:
     def build(self, sources, entry=PROGRAM, provided=None, units=None, **recipe):
         """`sources` is a fixture's name, or texts by file name."""
         if isinstance(sources, str):
-            sources = {sources: (FIXTURES / sources).read_text()}
+            sources = {sources: (FIXTURES / sources).read_text("utf-8")}
         units = units or tuple(name for name in sources if name.endswith((".cu", ".cpp")))
         files, given = (
             {name: text.encode() for name, text in it.items()} for it in (sources, provided or {})
@@ -68,7 +68,7 @@ def twice_call(mode, n, memory="host", start=None):
 
 
 def line_of(fixture, words):
-    lines = (FIXTURES / fixture).read_text().splitlines()
+    lines = (FIXTURES / fixture).read_text("utf-8").splitlines()
     (number,) = (number for number, line in enumerate(lines, 1) if words in line)
     return number
 
@@ -81,7 +81,7 @@ def only(execution, kind):
 
 MODES = (
     (FIXTURES / "twice.cu")
-    .read_text()
+    .read_text("utf-8")
     .partition("enum Mode {")[2]
     .partition("}")[0]
     .replace(",", " ")

@@ -155,8 +155,8 @@ def test_structs_constants_references_and_c_linkage(rig):
 
 
 def test_a_program_gets_its_inputs_and_gives_its_outputs(rig, tmp_path):
-    (tmp_path / "one").write_text("first")
-    (tmp_path / "two").write_text("second")
+    (tmp_path / "one").write_text("first", "utf-8")
+    (tmp_path / "two").write_text("second", "utf-8")
     call = ProgramCall(
         ("copy",), str(tmp_path / "one"), {"in.txt": str(tmp_path / "two")}, ("out.txt", "absent")
     )

@@ -14,12 +14,12 @@ from tests.host.rig import BOTH, FIXTURES
 def test_the_probe_gets_the_recorded_answers(rig):
     execution = rig.program("probe.cu")
     assert execution.finished, execution.findings
-    assert execution.stdout.decode().splitlines() == (FIXTURES / "probe.txt").read_text().splitlines()
+    assert execution.stdout.decode().splitlines() == (FIXTURES / "probe.txt").read_text("utf-8").splitlines()
 
 
 def test_the_forwarder_and_python_know_the_same_calls():
-    forwarded = re.findall(r"^FORWARD\((\w+)\)", (NATIVE / "calls.inc").read_text(), re.M)
+    forwarded = re.findall(r"^FORWARD\((\w+)\)", (NATIVE / "calls.inc").read_text("utf-8"), re.M)
     written_out = re.findall(
-        r'(?:TELL\("|grader_forward\("|^TEXT\()(\w+)', (NATIVE / "standin.cpp").read_text(), re.M
+        r'(?:TELL\("|grader_forward\("|^TEXT\()(\w+)', (NATIVE / "standin.cpp").read_text("utf-8"), re.M
     )
     assert {*forwarded, *written_out} == CALLS.keys()

@@ -33,11 +33,13 @@ int main(int argc, char** argv) {
 def run(tmp_path):
     for name, text in {"src/reverse.cu": PROGRAM, "include/sizes.h": "#define N 64\n"}.items():
         (tmp_path / name).parent.mkdir()
-        (tmp_path / name).write_text(text)
+        (tmp_path / name).write_text(text, "utf-8")
 
     def command(*words):
         words = [sys.executable, "-m", "grader", "run", *words]
-        return subprocess.run(words, cwd=tmp_path, input="42", capture_output=True, text=True, check=False)
+        return subprocess.run(
+            words, cwd=tmp_path, input="42", capture_output=True, encoding="utf-8", check=False
+        )
 
     return command
 
@@ -64,8 +66,8 @@ def test_a_race_is_confirmed_without_running_the_program_twice(run, tmp_path):
         "x",
     )
     assert (done.returncode, done.stdout) == (1, "x 0\n")
-    assert (tmp_path / "log.txt").read_text() == "ran\n"
-    findings = json.loads((tmp_path / "out/found.json").read_text())["findings"]
+    assert (tmp_path / "log.txt").read_text("utf-8") == "ran\n"
+    findings = json.loads((tmp_path / "out/found.json").read_text("utf-8"))["findings"]
     (race,) = (found for found in findings if found["severity"] == "error")
     assert (race["kind"], race["severity"], race["file"]) == ("race", "error", "src/reverse.cu")
     assert "tile[" in race["message"]
@@ -105,6 +107,6 @@ int main() { nothing<<<1, 1>>>(); atexit(last); }
 
 
 def test_a_launch_from_an_exit_handler_leaves_the_programs_heap_alone(run, tmp_path):
-    (tmp_path / "late.cu").write_text(LAUNCH_AT_EXIT)
+    (tmp_path / "late.cu").write_text(LAUNCH_AT_EXIT, "utf-8")
     finished = run("late.cu")
     assert (finished.returncode, finished.stdout) == (0, "0 changed")

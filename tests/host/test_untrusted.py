@@ -65,7 +65,7 @@ def serve(build, line, call):
     job = Job(build, call, 10_000, 10)
     with (
         os.fdopen(channel.new_arena(1 << 28), "rb") as arena,
-        Hardware([Path(build.ptx[0]).read_text()], job, False) as hardware,
+        Hardware([Path(build.ptx[0]).read_text("utf-8")], job, False) as hardware,
     ):
         end = Channel(line, arena.fileno())
         if isinstance(line, Babbler):

@@ -1,24 +1,26 @@
 """Builds what students and platforms hand over."""
 
 import io
-import tarfile
-import zipfile
+
+from grader.intake.formats import tarfile, zipfile
 
 KERNEL = b"// Lab 1\n__global__ void matmul() {\n}\n"
 OTHER = b"// Lab 1, second try\n__global__ void matmul() { }\n"
+WITH_CHECKSUM = {201: 1}
+"""Zstandard's `checksum_flag`, which its command sets."""
 
 
-def zipped(files):
+def zipped(files, method=zipfile.ZIP_DEFLATED):
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(buffer, "w", method) as archive:
         for name, data in files.items():
             archive.writestr(name, data)
     return buffer.getvalue()
 
 
-def tarred(files, links=(), mode="w:gz"):
+def tarred(files, links=(), mode="w:gz", **settings):
     buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode=mode) as archive:
+    with tarfile.open(fileobj=buffer, mode=mode, **settings) as archive:
         for name, data in files.items():
             info = tarfile.TarInfo(name)
             info.size = len(data)
@@ -42,7 +44,13 @@ def packed(root, files, form):
     if form == "folder":
         return written(root / "work", files)
     name = f"work.{form}"
-    return written(root, {name: zipped(files) if form == "zip" else tarred(files)}) / name
+    return written(root, {name: PACKERS[form](files)}) / name
 
 
-FORMS = ("folder", "zip", "tar.gz")
+PACKERS = {
+    "zip": zipped,
+    "zstd.zip": lambda files: zipped(files, zipfile.ZIP_ZSTANDARD),
+    "tar.gz": tarred,
+    "tar.zst": lambda files: tarred(files, mode="w:zst", options=WITH_CHECKSUM),
+}
+FORMS = ("folder", *PACKERS)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from grader.intake import read_submission, select, submission
 from grader.intake.items import Item
-from tests.intake.packing import FORMS, KERNEL, OTHER, packed, tarred, written, zipped
+from tests.intake.packing import FORMS, KERNEL, OTHER, PACKERS, packed, tarred, written, zipped
 
 
 def read(tmp_path, name, data):
@@ -33,7 +33,7 @@ def test_every_packing_gives_the_same_submission_without_litter(tmp_path):
     folder, *archives = (read_submission(packed(tmp_path, files, form)) for form in FORMS)
     assert folder.files == {"lab/answers.yaml": b"loads: 16\n", "lab/matmul.cu": KERNEL}
     assert folder.others == {"lab/report.PDF": 8}
-    assert archives == [folder, folder]
+    assert archives == [folder] * len(PACKERS)
 
 
 def test_the_digest_follows_content_and_names(tmp_path):
@@ -143,7 +143,7 @@ def test_one_name_twice_in_an_archive_is_ambiguous(tmp_path):
 
 def test_a_missing_path_and_a_foreign_archive_are_explained(tmp_path):
     assert "absent.cu" in read_submission(tmp_path / "absent.cu").problem.message
-    assert "only .zip and .tar.gz" in read(tmp_path, "work.rar", b"Rar!").problem.message
+    assert "only zip and tar" in read(tmp_path, "work.rar", b"Rar!").problem.message
 
 
 def stored_zip():
@@ -169,3 +169,29 @@ def test_a_damaged_archive_never_raises(archive, changes, cut):
     found = submission.gather([Item("work.zip", len(damaged), lambda: damaged)], "work.zip")
     chosen = select(found, ["matmul.cu"], [])
     assert chosen.sources or chosen.findings[0].kind == "missing-file"
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("a.tar.zst", "tar.zst"), ("a.tzst", "tar.zst"), ("a.tar-2.zst", "tar.zst"), ("a.zip", "zstd.zip")],
+)
+def test_zstandard_is_read_and_damage_to_it_is_named(tmp_path, name, form):
+    source = KERNEL + b"".join(b"// %d\n" % (number * number) for number in range(50_000))
+    data = PACKERS[form]({"matmul.cu": source})
+    assert read(tmp_path, name, data).files == {"matmul.cu": source}
+    for damaged in (data[: len(data) // 2], data[:60] + bytes(200) + data[260:]):
+        assert "damaged" in read(tmp_path, name, damaged).problem.message
+
+
+@pytest.mark.parametrize("form", PACKERS)
+def test_a_flipped_bit_never_becomes_the_students_text(tmp_path, form):
+    files = {"matmul.cu": KERNEL + b"".join(b"// %d\n" % (number * number) for number in range(50_000))}
+    data = PACKERS[form](files)
+    for at in range(200, len(data) - 200, len(data) // 20):
+        found = read(tmp_path, f"a.{form}", data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :])
+        assert found.files == files or (not found.files and "damaged" in found.problem.message)
+
+
+def test_stray_bytes_after_a_tar_gz_do_no_harm(tmp_path):
+    assert read(tmp_path, "a.tar.gz", tarred({"matmul.cu": KERNEL}) + b"\r\n").files == {"matmul.cu": KERNEL}

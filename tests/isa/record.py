@@ -61,9 +61,9 @@ def every_key():
 def assemble(kernels, *options):
     with tempfile.TemporaryDirectory() as folder:
         source, binary = Path(folder, "k.ptx"), Path(folder, "k.cubin")
-        source.write_text(HEADER + "".join(kernels))
+        source.write_text(HEADER + "".join(kernels), "utf-8")
         command = ["ptxas", "-arch=sm_90", *options, source, "-o", binary]
-        errors = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+        errors = subprocess.run(command, capture_output=True, encoding="utf-8", check=False).stderr
         return binary.read_bytes() if binary.exists() else None, errors
 
 
@@ -144,7 +144,7 @@ def record_instructions(gpu, cases, threads):
 
 def record_library(gpu, threads):
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "library.cu").write_text(library.source())
+        Path(folder, "library.cu").write_text(library.source(), "utf-8")
         command = ["nvcc", "-w", "-arch=compute_80", "-code=sm_90", "-cubin", "library.cu"]
         subprocess.run(command, cwd=folder, check=True)
         module = gpu.load((Path(folder, "library.cubin").read_bytes(), ""))

@@ -168,7 +168,7 @@ def test_structs_constants_dynamic_shared_and_in_out_arrays(tmp_path, backend):
 
 @pytest.mark.parametrize("seed", [1, 2**63 - 1])
 def test_matmul_scores_do_not_depend_on_the_seed(backend, seed):
-    sources = ((EXAMPLES / name / "matmul.cu").read_text() for name in ("tiled", "last-tile-dropped"))
+    sources = ((EXAMPLES / name / "matmul.cu").read_text("utf-8") for name in ("tiled", "last-tile-dropped"))
     matmul = load_assignment("matmul")
     assert [grade(matmul, source, backend=backend, seed=seed).score for source in sources] == [100, 60]
 
@@ -218,7 +218,8 @@ def test_unordered_and_custom_comparisons(tmp_path):
     backwards = twice("if (i < n) y[n - 1 - i] = 2 * x[i];")
     (tmp_path / "mine.py").write_text(
         "def sums(expected, actual, inputs):\n"
-        "    return None if abs(actual.sum() - 2 * inputs['x'].sum()) < 1e-3 else 'the sum is off'\n"
+        "    return None if abs(actual.sum() - 2 * inputs['x'].sum()) < 1e-3 else 'the sum is off'\n",
+        "utf-8",
     )
     for compare, score in (("elements", 25), ("unordered", 100), ("mine.py:sums", 100)):
         x, y, n = DOUBLING["args"]

@@ -107,7 +107,7 @@ def test_inputs_are_written_so_that_they_read_back_exactly():
         assignment.parts["hybrid"].program, case_at(assignment, "hybrid", {"n": 5}, 0), PRODUCT
     )
     assert (call.argv, call.collect) == (("5", "data-file", "result-file"), ("data-file", "result-file"))
-    assert np.array_equal(np.loadtxt(call.stdin), np.vstack([A, B]))
+    assert np.array_equal(np.loadtxt(call.stdin, encoding="utf-8"), np.vstack([A, B]))
 
 
 def task1(stdout, called=True, N=64):

@@ -128,10 +128,10 @@ def test_a_timing_waits_until_it_has_the_gpu_alone(tmp_path, monkeypatch):
     with Turns("0:1").take():
         if (child := os.fork()) == 0:
             with Turns("0:1").take(alone=True):
-                log.write_text("timed")
+                log.write_text("timed", "utf-8")
             os._exit(0)
         with Turns("0:2").take(alone=True):
             time.sleep(0.3)
         assert not log.exists()
     os.waitpid(child, 0)
-    assert log.read_text() == "timed"
+    assert log.read_text("utf-8") == "timed"

@@ -74,7 +74,7 @@ void twice(float* x, float* y, int n) {
 @pytest.fixture(scope="module")
 def matmul(tmp_path_factory):
     """The bundled assignment at one block size, which needs one build."""
-    spec = yaml.safe_load((ROOT / "assignments/matmul/assignment.yaml").read_text())
+    spec = yaml.safe_load((ROOT / "assignments/matmul/assignment.yaml").read_text("utf-8"))
     kept = {key: spec[key] for key in ("kernel", "args", "defines", "launch")}
     groups = [{"name": "All", "points": 100, "shapes": ["aligned", "ragged", "edge"]}]
     return write_assignment(tmp_path_factory.mktemp("matmul"), PRODUCT, groups=groups, **kept)

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import pytest
 from msgspec.structs import replace
 
+from grader.atomic import write_atomically
 from grader.errors import UsageError
 from grader.findings import Finding, Site
 from grader.report import course, files, github, gradescope, junit, student, terminal
@@ -72,9 +73,9 @@ def test_a_damaged_result_is_named(tmp_path, content):
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):
-    files.write_atomically(tmp_path / "file", b"old")
+    write_atomically(tmp_path / "file", b"old")
     with pytest.raises(TypeError):
-        files.write_atomically(tmp_path / "file", "not bytes")
+        write_atomically(tmp_path / "file", "not bytes")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
 
@@ -160,13 +161,13 @@ def workspace(tmp_path, monkeypatch):
 @pytest.mark.parametrize("submission", ["hw,1", "hw,1/src/Mine.cu"])
 def test_annotations_name_the_file_in_the_repository(workspace, capsys, submission):
     (workspace / "hw,1/src/Mine.cu").write_bytes(SOURCE.replace("\n", "\r\n").encode())
-    (workspace / "hw,1/old.cu").write_text("// Something else")
+    (workspace / "hw,1/old.cu").write_text("// Something else", "utf-8")
     cause = Cause("race", "100%\nsure", file="scale.cu", line=5)
     github.publish(
         replace(scored(60), findings=(cause,), sources={"scale.cu": SOURCE}), workspace / submission
     )
     assert capsys.readouterr().out == "::error file=hw%2C1/src/Mine.cu,line=5,title=Race::100%25%0Asure\n"
-    assert (workspace.parent / "output").read_text() == "score=60\nmax_score=100\nunchecked_points=0\n"
+    assert (workspace.parent / "output").read_text("utf-8") == "score=60\nmax_score=100\nunchecked_points=0\n"
 
 
 def test_student_text_adds_no_annotation_and_no_markdown(workspace, capsys):
@@ -177,7 +178,7 @@ def test_student_text_adds_no_annotation_and_no_markdown(workspace, capsys):
     assert [line.split()[0] for line in commands_in(printed)] == [*["::error"] * 4, "::warning"]
     assert "##[" not in printed
     markdown = MarkdownIt("commonmark").enable("table")
-    hostile, plain = ((workspace.parent / "summary").read_text(), github.summary(full()))
+    hostile, plain = ((workspace.parent / "summary").read_text("utf-8"), github.summary(full()))
     assert re.findall("<[^>]*>", markdown.render(hostile)) == re.findall("<[^>]*>", markdown.render(plain))
 
 

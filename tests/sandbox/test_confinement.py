@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from grader.errors import MachineError
-from grader.sandbox import Policy, Sandbox, confine, missing, paths
+from grader.sandbox import Policy, Sandbox, landlock_abi, missing, paths
 
 DENIED = {errno.EPERM, errno.EACCES, errno.ENOSYS}
 POLICIES = pytest.mark.parametrize("policy", [{}, {"processes": True}, {"gpu": True}], ids=str)
@@ -21,7 +21,7 @@ POLICIES = pytest.mark.parametrize("policy", [{}, {"processes": True}, {"gpu": T
 @pytest.fixture
 def secret(tmp_path):
     path = tmp_path / "expected.txt"
-    path.write_text("forty_two")
+    path.write_text("forty_two", "utf-8")
     return path
 
 
@@ -101,8 +101,8 @@ def test_what_a_students_program_may_do(attempt, scratch):
 
 
 def test_a_compiler_builds_a_program_that_runs_but_cannot_include_a_secret(scratch, secret):
-    (scratch / "good.cpp").write_text('#include <iostream>\nint main() { std::cout << "hi"; }')
-    (scratch / "bad.cpp").write_text(f'#include "{secret}"')
+    (scratch / "good.cpp").write_text('#include <iostream>\nint main() { std::cout << "hi"; }', "utf-8")
+    (scratch / "bad.cpp").write_text(f'#include "{secret}"', "utf-8")
     policy = Policy(scratch=scratch, processes=True)
     assert Sandbox().run(["g++", "good.cpp", "-o", "good"], policy).status == 0
     assert Sandbox().run([scratch / "good"], Policy()).stdout == b"hi"
@@ -126,12 +126,12 @@ def test_a_function_imports_but_has_no_other_files_or_descriptors(secret):
         import colorsys  # noqa: F401
 
         with pytest.raises(PermissionError):
-            secret.read_text()
+            secret.read_text("utf-8")
         with pytest.raises(OSError, match="Bad file descriptor"):
             os.fstat(left_open.fileno())
         return 7
 
-    with secret.open() as left_open:
+    with secret.open("rb") as left_open:
         assert Sandbox().run(work, Policy()).status == 7
 
 
@@ -161,10 +161,10 @@ def test_a_function_cannot_read_the_bundled_references():
 
 def test_a_machine_without_landlock_is_refused_unless_the_sandbox_is_off(monkeypatch):
     def absent():
-        raise confine.landlock.LandlockNotAvailableError("absent")
+        raise landlock_abi.landlock.LandlockNotAvailableError("absent")
 
-    monkeypatch.setattr(confine.landlock, "get_abi_version", absent)
-    monkeypatch.setattr(confine, "_landlock_missing", confine._landlock_missing.__wrapped__)
+    monkeypatch.setattr(landlock_abi.landlock, "get_abi_version", absent)
+    monkeypatch.setattr(landlock_abi, "working_abi", landlock_abi.working_abi.__wrapped__)
     assert "Linux 5.13" in missing()
     with pytest.raises(MachineError, match="Landlock"):
         Sandbox().run(["true"], Policy())
@@ -172,9 +172,10 @@ def test_a_machine_without_landlock_is_refused_unless_the_sandbox_is_off(monkeyp
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can change user")
-@pytest.mark.parametrize("landlock_missing", [None, "absent"])
-def test_root_drops_to_another_user(monkeypatch, secret, landlock_missing):
-    monkeypatch.setattr(confine, "_landlock_missing", lambda: landlock_missing)
+@pytest.mark.parametrize("has_landlock", [True, False])
+def test_root_drops_to_another_user(monkeypatch, secret, has_landlock):
+    if not has_landlock:
+        monkeypatch.setattr(landlock_abi, "working_abi", lambda: None)
     secret.chmod(0o600)
     with tempfile.TemporaryDirectory() as folder:
         policy = Policy(scratch=Path(folder), processes=True)

@@ -29,6 +29,7 @@ from grader.backends.emulator.runtime.state import TALLIES, Access, Frame, Launc
 from grader.backends.records import POISON_BYTE
 from grader.counters import ArrayUse, Counts, Dim3, LaunchRecord, LineCounts, ThreadPeaks
 from grader.findings import Finding
+from grader.sandbox.linux import MADV_HUGEPAGE
 
 _CALLBACK = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 6)
 _CHUNK, _HUGE_PAGES_FROM = 1 << 20, 8 << 20
@@ -183,7 +184,7 @@ def _chunk(size: int) -> Bytes:
     chunk = Bytes.new(size)
     if size >= _HUGE_PAGES_FROM:  # Faults on small pages would be half of a streaming kernel's time.
         with suppress(OSError):  # Not every kernel has them.
-            cast(mmap.mmap, chunk.owner).madvise(mmap.MADV_HUGEPAGE)
+            cast(mmap.mmap, chunk.owner).madvise(MADV_HUGEPAGE)
     return chunk
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import override
 
 from msgspec import Struct
 
@@ -82,6 +83,7 @@ class _Kernels(Mapping[str, KernelInfo]):
     def __init__(self, program: Program) -> None:
         self._program, self._symbols = program, program.module.kernels
 
+    @override
     def __getitem__(self, symbol: str) -> KernelInfo:
         layout = self._program.kernel(symbol).layout
         parameters = tuple(
@@ -89,11 +91,14 @@ class _Kernels(Mapping[str, KernelInfo]):
         )
         return KernelInfo(parameters, layout.parameter_bytes, layout.static_shared_bytes)
 
+    @override
     def __contains__(self, symbol: object) -> bool:
         return symbol in self._symbols
 
+    @override
     def __iter__(self) -> Iterator[str]:
         return iter(self._symbols)
 
+    @override
     def __len__(self) -> int:
         return len(self._symbols)

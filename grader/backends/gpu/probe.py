@@ -10,7 +10,7 @@ import msgspec
 from grader.errors import MachineError
 from grader.sandbox import Policy, Sandbox
 
-INSTALL_PYCUDA = "in the grader's folder, with the CUDA toolkit's nvcc on PATH: pip install '.[gpu]'"
+INSTALL_PYCUDA = "in the grader's environment, with a CUDA toolkit's nvcc on PATH: pip install pycuda"
 FIX_DRIVER = "Fix: check that `nvidia-smi` works and reinstall the driver if not, or use --backend emulator"
 NO_DEVICE = 100
 PROBE_SECONDS = 120

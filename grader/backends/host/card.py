@@ -2,6 +2,7 @@
 
 import os
 from enum import IntEnum
+from typing import override
 
 import numpy as np
 
@@ -111,13 +112,16 @@ class InArena(Placed):
         super().__init__(channel, array, mapped_at + offset + GUARD_BYTES)
         self._arena, self._start = arena, WINDOW_BYTES + offset + GUARD_BYTES
 
+    @override
     def free(self) -> None:
         """The next case uses the same room."""
 
+    @override
     def _put(self, offset: int, data: Values) -> None:
         # Twice as fast as storing through the mapping, which faults on each new page.
         os.pwrite(self._arena, data.data, self._start + offset)
 
+    @override
     def _get(self, offset: int, size: int) -> Values:
         return self._channel.arena[self._start + offset :][:size]
 

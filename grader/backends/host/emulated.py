@@ -120,7 +120,7 @@ class EmulatedHost:
 
 
 def _texts(paths: Sequence[str]) -> list[str]:
-    return [Path(path).read_text() for path in paths]
+    return [Path(path).read_text("utf-8") for path in paths]
 
 
 def _handler(handover: socket.socket) -> Handler:
@@ -135,7 +135,7 @@ def _handler(handover: socket.socket) -> Handler:
         line, arena, status = socket.recv_fds(handover, 1, 3)[1]
         with (
             socket.socket(fileno=line) as connection,
-            os.fdopen(status),
+            os.fdopen(status, "rb"),
             Hardware(plan.ptx, job, plan.unjudged) as hardware,
         ):
             channel = Channel(connection, arena, _Patience(connection, status, job.seconds).wait)

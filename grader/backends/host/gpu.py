@@ -53,7 +53,7 @@ class GpuHost:
     def run(self, job: Job) -> Execution:
         program = job.build.gpu_binary
         assert program, "the build was not made for a GPU"
-        if self._pinned_managed and any(".managed)" in Path(ptx).read_text() for ptx in job.build.ptx):
+        if self._pinned_managed and any(".managed)" in Path(ptx).read_text("utf-8") for ptx in job.build.ptx):
             message = "a __managed__ variable cannot be served from pinned memory, as this GPU is set to do"
             return Execution(False, (Finding("unsupported", message, topic="__managed__"),))
         if isinstance(job.call, FunctionCall):

@@ -6,7 +6,6 @@ since reading debug information takes a process of its own.
 
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
@@ -40,6 +39,8 @@ def reworded(found: Finding, change: Callable[[str], str]) -> Finding:
 class Places:
     def __init__(self, sandbox: Sandbox, program: str, manifest: Manifest) -> None:
         self._sandbox, self._program, self._pointers = sandbox, program, manifest.pointers
+        self._addr2line, needed = manifest.addr2line, manifest.addr2line_libraries
+        self._policy = Policy(read=tuple(map(Path, needed.files)), env=needed.environment)
         self._known: dict[str, Place | None] = {}
 
     def fill_in(self, findings: Sequence[Finding]) -> tuple[Finding, ...]:
@@ -75,8 +76,8 @@ class Places:
             return
         self._known.update(dict.fromkeys(new))
         # As its input, because the sandbox's user may be one who cannot enter the cache.
-        command = [shutil.which("addr2line") or "addr2line", "-a", "-i", "-e", "/dev/stdin", *new[:4096]]
-        listing = self._sandbox.run(command, Policy(), stdin=Path(self._program)).stdout
+        command = [self._addr2line, "-a", "-i", "-e", "/dev/stdin", *new[:4096]]
+        listing = self._sandbox.run(command, self._policy, stdin=Path(self._program)).stdout
         for paragraph in re.split(r"^0x0*", listing.decode(errors="replace"), flags=re.M)[1:]:
             places = ((os.path.normpath(file), int(line)) for file, line in _LINE.findall(paragraph))
             own = (place for place in places if place[0] in self._pointers)

@@ -14,9 +14,9 @@ from grader.backends.emulator.confirm import confirm, wants_confirming
 from grader.backends.host.emulated import EmulatedHost
 from grader.backends.host.runtime.state import HOST_TOPIC
 from grader.backends.records import Execution, Job, ProgramCall
+from grader.build.choice import find_toolchain
 from grader.build.host import HostEntry, start_host_build
 from grader.build.records import Recipe
-from grader.build.toolchain import find_toolchain
 from grader.build.workshop import Workshop
 from grader.errors import UsageError
 from grader.findings import Finding
@@ -116,7 +116,7 @@ def run_program(
     project: Project, arguments: Sequence[str], sandbox: Sandbox
 ) -> tuple[list[Finding], int | None]:
     """The findings, and the program's exit status if it ran to its end."""
-    workshop = Workshop(find_toolchain(), sandbox)
+    workshop = Workshop(find_toolchain(sandbox), sandbox)
     pending = start_host_build(workshop, project.recipe, HostEntry())
     host = EmulatedHost(sandbox)
     try:

@@ -15,6 +15,8 @@ from grader.backends.arguments import PRINTED_BYTES
 from grader.backends.host.channel import Call, new_arena
 from grader.backends.host.places import mark
 from grader.backends.records import Argument, Array, Execution, FunctionCall, Job, ProgramCall
+from grader.build.host.records import read_manifest
+from grader.errors import MachineError
 from grader.findings import Finding
 from grader.sandbox import Finished, Policy, Sandbox
 
@@ -29,6 +31,8 @@ GARBLED = Finding(
 VANISHED = Finding("crash", "the process ended")
 """Stands for whatever the process's end turns out to say."""
 GRACE_SECONDS = 5
+LOADER_STATUSES = (1, 127)
+"""What a process ends with when a library that it needs is too old, or missing."""
 
 _SIGNALS = {
     signal.SIGSEGV: ("used an invalid address", "Is a pointer unset or freed, or an index out of range?"),
@@ -62,12 +66,14 @@ class Student:
         """Without a scratch folder in `policy`, it gets an empty one."""
         self._own_folder = None if policy.scratch else tempfile.TemporaryDirectory(prefix="grader-run-")
         self._folder = policy.scratch or Path(self._own_folder.name if self._own_folder else "")
-        self._call, self._policy = call, policy
+        policy = replace(policy, read=(*policy.read, *map(Path, read_manifest(program).libraries)))
+        self._sandbox, self._call, self._policy = sandbox, call, policy
         for name, source in call.files.items():
             (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, self._folder / name)
         if sandbox.user is not None:  # That user cannot enter the build cache.
             program = shutil.copy(program, str(self._folder / ".program"))
+        self._program, self._passthrough = program, passthrough
         self.arena = new_arena(arena_bytes)
         self.line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
@@ -105,6 +111,8 @@ class Student:
 
     def conclude(self, job: Job, seen: Execution, ending: Finished) -> Execution:
         """Adds what only the process's end can tell to what was `seen` of it over the line."""
+        if ending.status in LOADER_STATUSES and (self._passthrough or b".so" in ending.stderr):
+            self._demand_loadable()
         is_program = isinstance(job.call, ProgramCall)
         findings = [found for found in seen.findings if found != VANISHED]
         explained = not seen.finished and VANISHED not in seen.findings
@@ -127,6 +135,18 @@ class Student:
             exit_status=ending.status,
             files=self._collect() if finished else {},
         )
+
+    def _demand_loadable(self) -> None:
+        """Asks the loader alone, which runs none of the student's code, so no student can feign this."""
+        asking = Policy(read=self._policy.read, gpu=self._policy.gpu, env={"LD_TRACE_LOADED_OBJECTS": "1"})
+        listed = self._sandbox.run([self._program], asking)
+        lines = (listed.stderr + listed.stdout).decode(errors="replace").splitlines()
+        if lacking := next((line for line in lines if "not found" in line), None):
+            what = lacking.replace(self._program, "the program").strip()
+            raise MachineError(
+                f"host code cannot start on this machine: {what}\n"
+                "Fix: put the system's own g++ first on PATH, and run `grader doctor`"
+            )
 
     def _collect(self) -> dict[str, bytes]:
         paths = {name: self._folder / name for name in self._call.collect}

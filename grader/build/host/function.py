@@ -71,7 +71,7 @@ def find_function(
 
 
 def _host_functions(unit: Unit) -> list[Function]:
-    ptx = unit.product().ptx.read_text() if is_cuda(unit.path) else ""
+    ptx = unit.product().ptx.read_text("utf-8") if is_cuda(unit.path) else ""
     kernels = {kernel.symbol for kernel in kernels_in(ptx)}
     return [
         Function(symbol, section, unit.path, *split_declaration(demangle(symbol)))

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct, json
+from msgspec.structs import replace
 
 from grader.build import libraries
 from grader.build.host.function import WATCHED, Function, glue
 from grader.build.host.records import MANIFEST, Manifest
 from grader.build.host.units import NATIVE, OBJECT, Unit, plain_flags
 from grader.build.records import Recipe
-from grader.build.toolchain import PROVIDED, Toolchain
+from grader.build.toolchain import PROVIDED, Toolchain, rpath_flags
 from grader.build.workshop import RunningStep, Step, Workshop
 from grader.errors import MachineError
 
@@ -80,14 +81,16 @@ def _native_files() -> dict[str, bytes]:
 def _start_own(workshop: Workshop, source: str) -> RunningStep:
     headers = {name: _native_files()[name] for name in ("channel.h", "calls.inc")}
     recipe = Recipe({}, (), provided={**headers, "own.cpp": source.encode()})
-    toolchain = workshop.toolchain
-    command = [str(toolchain.gxx), "-O1", "-fPIC", f"-I{toolchain.root}/include", "-c", f"{PROVIDED}/own.cpp"]
+    headers_of_cuda = f"-I{workshop.toolchain.nvcc.target}/include"
+    command = ["g++", "-O1", "-fPIC", headers_of_cuda, "-c", f"{PROVIDED}/own.cpp"]
     return workshop.start(Step(("own",), recipe, lambda _: [*command, "-o", OBJECT], (OBJECT,)))
 
 
 def _command(toolchain: Toolchain, link: Link, objects: list[Path], scratch: Path) -> list[str]:
     names = [Path(shutil.copy(path, scratch / f"{number}.o")).name for number, path in enumerate(objects)]
-    (scratch / MANIFEST).write_bytes(json.encode(link.manifest))
+    folders = _library_folders(toolchain) if link.runtime == "gpu" else []
+    loaded = (*toolchain.gxx.runtime, *(map(str, folders) if link.libraries else ()))
+    (scratch / MANIFEST).write_bytes(json.encode(replace(link.manifest, libraries=loaded)))
     wrapped = [*_ALWAYS_WRAPPED, *(_WRAPPED_ON_A_GPU if link.runtime == "gpu" else ())]
     steps = []
     if link.function and link.manifest.entry.watch:
@@ -97,20 +100,24 @@ def _command(toolchain: Toolchain, link: Link, objects: list[Path], scratch: Pat
     elif link.function:
         wrapped.append("main")
     # At a fixed address, a call's place in the process is its place in the file.
-    linker = [str(toolchain.gxx), "-no-pie", "-pthread", "-Wl,--gc-sections", *names, "-o", PROGRAM]
+    linker = ["g++", "-no-pie", "-pthread", "-Wl,--gc-sections", *names, "-o", PROGRAM]
+    linker += rpath_flags(toolchain.gxx.runtime_folders)
     linker += [f"-Wl,--wrap={name}" for name in wrapped]
     linker += [flag for flag in plain_flags(link.flags) if flag.startswith("-f")]
     linker += [flag for flag in link.flags if flag.startswith("-l") and flag[2:] in _SYSTEM_LIBRARIES]
     if link.runtime == "gpu":
-        linker += _real_runtime(toolchain, link.libraries)
+        linker += _real_runtime(folders, link.libraries)
     return ["/bin/sh", "-c", " && ".join(map(shlex.join, [*steps, linker]))]
 
 
-def _real_runtime(toolchain: Toolchain, wanted: tuple[str, ...]) -> list[str]:
-    roots = filter(None, (toolchain.root, libraries.system_toolkit(toolchain)))
-    folders = [root / name for root in roots for name in ("lib", "lib64") if (root / name).is_dir()]
+def _library_folders(toolchain: Toolchain) -> list[Path]:
+    roots = filter(None, (Path(toolchain.nvcc.target), libraries.system_toolkit(toolchain)))
+    return [root / name for root in roots for name in ("lib", "lib64") if (root / name).is_dir()]
+
+
+def _real_runtime(folders: list[Path], wanted: tuple[str, ...]) -> list[str]:
     return [
         *(f"-L{folder}{stubs}" for folder in folders for stubs in ("", "/stubs")),
-        *(f"-Wl,-rpath={folder}" for folder in folders if wanted),
+        *rpath_flags(folders if wanted else []),
         *(f"-l{name}" for name in (*wanted, "cudart_static", "dl", "rt")),
     ]

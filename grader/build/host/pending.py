@@ -71,7 +71,9 @@ class _PendingHost:
         function = self._function(units)
         if isinstance(function, Finding):
             return Build((function,))
-        manifest = Manifest(self._entry, self._recipe.defines, _pointer_names(self._recipe.sources))
+        toolchain, pointers = self._workshop.toolchain, _pointer_names(self._recipe.sources)
+        addr2line = toolchain.gxx.programs["addr2line"]
+        manifest = Manifest(self._entry, self._recipe.defines, pointers, addr2line, toolchain.libraries)
         links = [Link(units, function, manifest, self._recipe.flags, runtime) for runtime in self._runtimes()]
         products = [running.product() for running in [start_link(self._workshop, link) for link in links]]
         build = Build(

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct, json
 
+from grader.build.toolchain import SharedLibraries
 from grader.spec.models import Arg
 
 MANIFEST = "manifest.json"
@@ -35,6 +36,11 @@ class Manifest(Struct, frozen=True):
     defines: dict[str, int]
     pointers: dict[str, dict[int, str]]
     """For each of the student's files, by line, the variable that an allocation there is stored in."""
+    addr2line: str
+    """That of the binutils which linked it."""
+    addr2line_libraries: SharedLibraries
+    libraries: tuple[str, ...] = ()
+    """The files and folders that it loads libraries from, besides the system's."""
 
 
 def read_manifest(program: str) -> Manifest:

@@ -9,7 +9,7 @@ from grader.build.host.records import SOURCE_ROOT
 from grader.build.lenient import Compilation, lenient_flags
 from grader.build.records import Recipe
 from grader.build.shortcuts import shortened_unit
-from grader.build.toolchain import PROVIDED, Toolchain, include_flags
+from grader.build.toolchain import PROVIDED, Toolchain, include_flags, nvcc_flags
 from grader.build.workshop import Step, Workshop
 
 NATIVE = Path(__file__).with_name("native")
@@ -53,7 +53,7 @@ class Unit(Compilation):
 
     def functions(self) -> dict[str, str]:
         """The functions that it offers to other units: each one's symbol and section."""
-        lines = (self.product().folder / SYMBOLS).read_text(errors="replace").splitlines()
+        lines = (self.product().folder / SYMBOLS).read_text("utf-8", errors="replace").splitlines()
         rows = ([field.strip() for field in line.split("|")] for line in lines)
         return {row[0]: row[6] for row in rows if len(row) == 7 and row[2] in "TW" and row[3] == "FUNC"}
 
@@ -83,17 +83,18 @@ def _command(toolchain: Toolchain, recipe: Recipe, with_cuda: bool, scratch: Pat
     (path,) = recipe.units
     host_flags = [*HOST_FLAGS, f"-fdebug-prefix-map={scratch}={SOURCE_ROOT}"]
     if with_cuda:
-        compiler = [str(toolchain.nvcc), *toolchain.flags(recipe), *(f"-Xcompiler={it}" for it in host_flags)]
+        compiler = [*toolchain.nvcc_command(scratch), *nvcc_flags(recipe)]
+        compiler += (f"-Xcompiler={flag}" for flag in host_flags)
         if is_cuda(path):
             compiler += [*lenient_flags(scratch), "-x=cu", "--keep", f"--keep-dir={scratch}"]
     else:
         defines = (f"-D{name}={value}" for name, value in recipe.defines.items())
         language = ["-xc"] if path.endswith(".c") else []
-        compiler = [str(toolchain.gxx), *language, *host_flags, *defines, *plain_flags(recipe.flags)]
+        compiler = ["g++", *language, *host_flags, *defines, *plain_flags(recipe.flags)]
     # nvcc hands file names to a shell, so only one that is harmless there is passed as it is.
     if not re.fullmatch(r"[\w.][\w./+-]*", path, re.ASCII):
         harmless = f"{PROVIDED}/grader-unit{'.cu' if is_cuda(path) else '.cpp'}"
-        (scratch / harmless).write_text(f'#include "{scratch / path}"\n')
+        (scratch / harmless).write_text(f'#include "{scratch / path}"\n', "utf-8")
         path = harmless
     compiler += [*include_flags(scratch), "-c", path, "-o", OBJECT]
     return ["/bin/sh", "-c", f"{shlex.join(compiler)} && nm -g --defined-only -f sysv {OBJECT} > {SYMBOLS}"]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct
 
@@ -53,7 +53,6 @@ class Operation(Struct, frozen=True):
 
 Shape = tuple[list[str], list[str]]
 """The PTX types of the destinations and of the sources."""
-Emit = TypeVar("Emit", bound=Callable[..., Any])
 
 
 class Form(Struct, frozen=True):
@@ -76,7 +75,7 @@ class Match(Struct, frozen=True):
 FORMS: dict[str, list[Form]] = defaultdict(list)
 
 
-def form(
+def form[Emit: Callable[..., Any]](
     syntax: str,
     types: str,
     operands: str | Callable[[Operation], Shape | None],

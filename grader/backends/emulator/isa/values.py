@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from functools import cache, reduce
-from typing import TypeAlias
 
 from llvmlite import ir
 
@@ -14,7 +13,7 @@ from grader.backends.emulator.native.operations import intrinsic
 
 _FLOATS = {32: ir.FloatType(), 64: ir.DoubleType()}
 
-Number: TypeAlias = "Value | int | float"
+type Number = Value | int | float
 
 
 def _operator(on_integers: str, on_floats: str = "", swap: bool = False) -> Callable[[Value, Number], Value]:

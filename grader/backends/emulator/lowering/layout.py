@@ -1,7 +1,6 @@
 """Where a kernel's parameters, variables and functions lie."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from grader.backends.emulator import addresses
 from grader.backends.emulator.native import Longs, Record
@@ -20,8 +19,6 @@ from grader.backends.emulator.ptx import (
 )
 from grader.backends.emulator.runtime import state
 
-_T = TypeVar("_T", bound=Record)
-_R = TypeVar("_R", bound=Reference)
 RESERVED_SHARED = Variable("%reserved_smem_offset_1", "shared", "b8", 1024, 16)
 """What the driver sets aside in each block, and cooperative groups use for tiles wider than a warp."""
 
@@ -153,10 +150,10 @@ class Layout:
             self.records[name] = state.Function.of(pointer=function_address(self.module, name))
         return self.records[name]
 
-    def table(self, kind: type[_T], rows: list[dict[str, int]]) -> _T:
+    def table[Row: Record](self, kind: type[Row], rows: list[dict[str, int]]) -> Row:
         """Consecutive records, with these fields."""
         return self.keep(kind.table(rows))
 
-    def keep(self, record: _R) -> _R:
+    def keep[Kept: Reference](self, record: Kept) -> Kept:
         self._kept.append(record)
         return record

@@ -6,20 +6,19 @@ import mmap
 import sys
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, override
 
 LANES = 32
-_F = TypeVar("_F", bound=Callable[..., Any])
 INLINING: dict[Callable[..., Any], str] = {}
 """Every routine, with its LLVM attribute."""
 
 
-def routine(function: _F) -> _F:
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
     INLINING[function] = "noinline"
     return function
 
 
-def inlined(function: _F) -> _F:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A routine that is copied into its callers, where constant arguments specialise it."""
     INLINING[function] = "alwaysinline"
     return function
@@ -147,6 +146,7 @@ class Record(Reference):
 
     FIELDS: ClassVar[dict[str, Field]]
 
+    @override
     def __init_subclass__(cls) -> None:
         cls.FIELDS = {}
         offset, alignment = 0, 8

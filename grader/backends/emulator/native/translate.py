@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any, get_type_hints, override
 
 from llvmlite import ir
 
@@ -67,6 +67,7 @@ class _Body(ast.NodeVisitor):
         self.builder.ret(I64(0))
         self.entry.branch(first)
 
+    @override
     def generic_visit(self, node: ast.AST) -> None:
         raise SyntaxError(f"{symbol_of(self.routine)}: a routine cannot hold `{ast.unparse(node)}`")
 
@@ -109,24 +110,29 @@ class _Body(ast.NodeVisitor):
             self.variables[target.id] = self.variable(value)
         self.place(target).store(self.builder, value)
 
+    @override
     def visit_Assign(self, node: ast.Assign) -> None:
         value = self.visit(node.value)
         for target in node.targets:
             self.assign(target, value)
 
+    @override
     def visit_AugAssign(self, node: ast.AugAssign) -> None:
         change, place = self.visit(node.value), self.place(node.target)
         place.store(
             self.builder, operations.arithmetic(self.builder, node.op, place.load(self.builder), change)
         )
 
+    @override
     def visit_Expr(self, node: ast.Expr) -> None:
         self.visit(node.value)
 
+    @override
     def visit_Return(self, node: ast.Return) -> None:
         self.builder.ret(self.visit(node.value).raw if node.value else I64(0))
         self.builder.position_at_end(self.builder.append_basic_block())
 
+    @override
     def visit_If(self, node: ast.If) -> None:
         yes, no, after = self.blocks(3)
         self.branch(self.visit(node.test), yes, no)
@@ -145,9 +151,11 @@ class _Body(ast.NodeVisitor):
         self.loops.pop()
         self.jump(head, then=after)
 
+    @override
     def visit_While(self, node: ast.While) -> None:
         self.loop(lambda: self.visit(node.test), lambda: None, node.body)
 
+    @override
     def visit_For(self, node: ast.For) -> None:
         assert isinstance(node.iter, ast.Call)
         builder, state = self.builder, self.variable(Value(I64(0)))
@@ -169,21 +177,26 @@ class _Body(ast.NodeVisitor):
 
         self.loop(test, advance, node.body)
 
+    @override
     def visit_Continue(self, node: ast.Continue) -> None:
         self.jump(self.loops[-1][0])
 
+    @override
     def visit_Break(self, node: ast.Break) -> None:
         self.jump(self.loops[-1][1])
 
+    @override
     def visit_Constant(self, node: ast.Constant) -> Any:
         return _known(node.value)
 
+    @override
     def visit_Name(self, node: ast.Name) -> Any:
         if node.id in self.variables:
             return self.place(node).load(self.builder)
         names = self.routine.__globals__
         return _known(names[node.id] if node.id in names else getattr(builtins, node.id))
 
+    @override
     def visit_Attribute(self, node: ast.Attribute) -> Any:
         owner = self.visit(node.value)
         if not isinstance(owner, Value):
@@ -195,12 +208,15 @@ class _Body(ast.NodeVisitor):
             return Value(self.builder.add(owner.raw, I64(field.offset)), field.type)
         return self.place(node, owner).load(self.builder)
 
+    @override
     def visit_Subscript(self, node: ast.Subscript) -> Value:
         return self.place(node).load(self.builder)
 
+    @override
     def visit_BinOp(self, node: ast.BinOp) -> Value:
         return operations.arithmetic(self.builder, node.op, self.visit(node.left), self.visit(node.right))
 
+    @override
     def visit_UnaryOp(self, node: ast.UnaryOp) -> Value:
         operand = self.visit(node.operand)
         if isinstance(node.op, ast.Not):
@@ -212,6 +228,7 @@ class _Body(ast.NodeVisitor):
     def compare(self, operator: str, left: Value, right: Value) -> Value:
         return Value(self.builder.zext(self.builder.icmp_signed(operator, left.raw, right.raw), I64))
 
+    @override
     def visit_Compare(self, node: ast.Compare) -> Value:
         operands = [self.visit(operand) for operand in (node.left, *node.comparators)]
         result = I64(1)
@@ -219,6 +236,7 @@ class _Body(ast.NodeVisitor):
             result = self.builder.and_(result, self.compare(_COMPARISONS[type(operator)], left, right).raw)
         return Value(result)
 
+    @override
     def visit_BoolOp(self, node: ast.BoolOp) -> Value:
         result, after = self.variable(Value(I64(0))), self.builder.append_basic_block()
         for operand in node.values:
@@ -229,6 +247,7 @@ class _Body(ast.NodeVisitor):
         self.jump(after, then=after)
         return Value(result.load(self.builder).raw, value.type)
 
+    @override
     def visit_IfExp(self, node: ast.IfExp) -> Value:
         yes, no, after = self.blocks(3)
         self.branch(self.visit(node.test), yes, no)
@@ -240,6 +259,7 @@ class _Body(ast.NodeVisitor):
         self.jump(after, then=after)
         return result.load(self.builder)
 
+    @override
     def visit_Call(self, node: ast.Call) -> Value | None:
         arguments = [self.visit(argument) for argument in node.args]
         if isinstance(node.func, ast.Attribute) and node.func.attr in operations.METHODS:

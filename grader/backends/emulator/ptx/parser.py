@@ -21,8 +21,7 @@ from grader.backends.emulator.ptx.records import (
 )
 from grader.backends.emulator.ptx.scopes import Names, Scope, split
 
-# Atomic groups, because Python before 3.11.5 mismatches a possessive quantifier on a group.
-_STRING = r'"(?>(?:[^"\\\n]|\\.)*)"'
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _COMMENT_OR_STRING = re.compile(r'"(?:[^"\\\n]|\\[^\n])*"?|//[^\n]*|/\*.*?(?:\*/|\Z)', re.S)
 _FILE = re.compile(rf"\.file\s+(\d{{1,9}})\s+({_STRING})(?:[ \t]+({_STRING}))?")
 _LIST = r"\(([^()]*+)\)"

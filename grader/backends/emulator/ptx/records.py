@@ -2,7 +2,7 @@
 
 import struct
 from ctypes import c_float
-from typing import TypeAlias
+from typing import override
 
 from msgspec import Struct
 
@@ -22,6 +22,7 @@ class PtxError(Exception):
         self.line = line
         self.problem = problem
 
+    @override
     def __str__(self) -> str:
         return f"line {self.line} of the PTX: {self.problem}"
 
@@ -83,7 +84,7 @@ class Group(Struct, frozen=True):
     items: "tuple[Operand, ...]"
 
 
-Operand: TypeAlias = Register | Special | Immediate | Symbol | Address | Sink | Group
+type Operand = Register | Special | Immediate | Symbol | Address | Sink | Group
 
 
 def flatten(*operands: Operand) -> list[Operand]:

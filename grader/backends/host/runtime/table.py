@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from grader.backends.host.channel import Call, Garbled
 from grader.backends.host.runtime.codes import Failed, Status
@@ -14,11 +14,10 @@ Handle = int
 Int = Annotated[int, "32 bits"]
 """The upper half of its register holds whatever was there before."""
 
-Handler = TypeVar("Handler", bound=Callable[..., int | None])
 CALLS: dict[str, tuple[Callable[..., int | None], list[bool]]] = {}
 
 
-def api(*names: str) -> Callable[[Handler], Handler]:
+def api[Handler: Callable[..., int | None]](*names: str) -> Callable[[Handler], Handler]:
     """The handler gets the runtime and the call's first arguments. Returning None means success."""
 
     def register(handler: Handler) -> Handler:
