@@ -7,6 +7,7 @@ import stat
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
+from gzip import BadGzipFile
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -120,6 +121,17 @@ def _tar_items(file: IO[bytes], passing: Callable[[int], None]) -> Iterator[Item
             yield Item(info.name, info.size, partial(_untar, archive, info))
         else:
             yield Item(info.name + "/", 0, bytes)
+    _read_to_checksum(archive, passing)
+
+
+def _read_to_checksum(archive: tarfile.TarFile, passing: Callable[[int], None]) -> None:
+    """tarfile stops short of it, and damage would then pass for the student's own text."""
+    try:
+        while padding := archive.fileobj.read(READ_BYTES):
+            passing(len(padding))
+    except BadGzipFile as error:
+        if not str(error).startswith("Not a gzipped file"):  # Stray bytes after a checksum that was right.
+            raise
 
 
 def _untar(archive: tarfile.TarFile, info: tarfile.TarInfo) -> bytes:
