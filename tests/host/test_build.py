@@ -103,6 +103,10 @@ int main() {
     cudaGetDeviceProperties(&about, 0);
     cudaMallocManaged(&out, 4);
     cudaMemPrefetchAsync(out, 4, 0);
+    cudaMemAdvise(out, 4, cudaMemAdviseSetReadMostly, 0);
+    cudaMemLocation card = {cudaMemLocationTypeDevice, 0};
+    cudaMemPrefetchAsync(out, 4, card, 0);
+    cudaMemAdvise(out, 4, cudaMemAdviseSetReadMostly, card);
     work<<<1, 1>>>(out);
     cudaThreadSynchronize();
     int total = reduce(out, out, 1, 32) + gold() + (about.clockRate > 0);
