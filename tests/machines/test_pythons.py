@@ -1,13 +1,14 @@
 """Other builds of Python, other locales and other kernels."""
 
 import json
+import sys
 import zipfile
 
 import pytest
 
 from grader.sandbox import missing
 from tests.machines.rig import assert_host_code_passes, assert_kernel_is_judged
-from tests.support import run_grader, twice, write_assignment
+from tests.support import EXAMPLES, run_grader, twice, write_assignment
 
 pytestmark = pytest.mark.portable
 needs_a_sandbox = pytest.mark.skipif(bool(missing()), reason="needs Landlock and seccomp")
@@ -68,3 +69,10 @@ def test_a_class_with_accents_is_graded_in_an_ascii_locale(tmp_path):
     }
     assert {name: result["score"] for name, result in results.items()} == {"Zoë": 100, "Łukasz": 0}
     assert results["Łukasz"]["findings"][0]["line"] == 3
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="lazy imports came with Python 3.15")
+def test_a_check_does_not_load_the_course_platforms(tmp_path):
+    report = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
+    loaded = run_grader("check", "matmul", EXAMPLES / "naive", cwd=tmp_path, prelude=report).stdout.split()
+    assert "grader.intake.submission" in loaded and "grader.intake.platforms" not in loaded
