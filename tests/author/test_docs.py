@@ -16,7 +16,7 @@ from grader.cli import COMMANDS, application
 from grader.spec.loader import load_assignment
 from tests.support import EXAMPLES, ROOT, run_grader
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 HANDOUTS = sorted(ROOT.glob("assignments/*/README.md"))
 RUN_HERE = re.compile(r"(grader|cp|cd|python3 -m zipfile) ")
 NEVER_ENDS_HERE = re.compile(r"--scheduler|--watch|--backend gpu")
