@@ -80,7 +80,9 @@ def _pycuda_compiler(source: str, nvcc: str, flags: list[str], module: Path) -> 
 
     def run() -> None:
         with warnings.catch_warnings(record=True) as said:
-            warnings.simplefilter("always")
+            # PyCUDA passes on nvcc's words as a UserWarning. Other kinds are about its own code.
+            warnings.simplefilter("ignore")
+            warnings.simplefilter("always", UserWarning)
             try:
                 binary = pycuda_compile(
                     source, nvcc, flags, no_extern_c=True, cache_dir=False, target="fatbin"

@@ -130,5 +130,10 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* about, int device) {
     FIELD(streamPrioritiesSupported, StreamPrioritiesSupported);
     FIELD(globalL1CacheSupported, GlobalL1CacheSupported);
     FIELD(localL1CacheSupported, LocalL1CacheSupported);
+#if CUDART_VERSION < 13000
+    FIELD(clockRate, ClockRate);
+    FIELD(memoryClockRate, MemoryClockRate);
+    FIELD(deviceOverlap, GpuOverlap);
+#endif
     return cudaSuccess;
 }
