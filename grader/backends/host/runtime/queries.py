@@ -23,6 +23,7 @@ ATTRIBUTES = {
     12: 65536,  # MaxRegistersPerBlock
     13: 1_410_000,  # ClockRate
     14: 512,  # TextureAlignment
+    15: 1,  # GpuOverlap
     16: 8,  # MultiProcessorCount: few, since grids that are sized by it have to be emulated.
     36: 1_215_000,  # MemoryClockRate
     37: 5120,  # GlobalMemoryBusWidth
