@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from grader.build import libraries
 from grader.build.diagnostics import overridden_defines, unset_values
+from grader.build.implied_headers import OLDER_CCCL, implied_headers
 from grader.build.records import Recipe
 from grader.build.toolchain import PROVIDED
 from grader.build.workshop import Product, Step, Workshop
@@ -49,16 +50,9 @@ class Compilation:
         if self._product is None:
             self._product = product = self._first.product()
             while product.failure and (remedied := next(self._remedies(product), None)):
-                was_placed = product.failure.file is not None
-                self._used = remedied
+                before, self._used = product.failure, remedied
                 product = self._workshop.start(self._step_for(remedied)).product()
-                # The older standard is a guess. Its complaints would confuse, unless the first said less.
-                if not (
-                    product.failure
-                    and product.failure.file
-                    and was_placed
-                    and OLDER_STANDARD in remedied.flags
-                ):
+                if not (product.failure and _would_confuse(before, product.failure, remedied)):
                     self._product = product
         return self._product
 
@@ -91,6 +85,7 @@ class Compilation:
             yield replace(recipe, defines=kept)
         removed = sorted(_SPARE_PROPERTIES.keys() & _REMOVED_PROPERTY.findall(product.output))
         more = [f"-D{name}={_SPARE_PROPERTIES[name]}" for name in removed]
+        more += (f"-include={header}" for header in implied_headers(product.output))
         toolkit = libraries.system_toolkit(self._workshop.toolchain)
         if toolkit and libraries.library_in(product.failure, recipe.sources.values()):
             more.append(f"-isystem={toolkit}/include")
@@ -98,6 +93,15 @@ class Compilation:
             more.append(OLDER_STANDARD)
         if new := [flag for flag in more if flag not in recipe.flags]:
             yield replace(recipe, flags=(*recipe.flags, *new))
+
+
+def _would_confuse(before: Finding, after: Finding, remedied: Recipe) -> bool:
+    """The older standard and an implied header are guesses, and their complaints are not the student's."""
+    if before.file is None or after.file is None:
+        return False
+    has_header = any(flag.startswith("-include=") for flag in remedied.flags)
+    is_same_line = (before.file, before.line) == (after.file, after.line)
+    return OLDER_STANDARD in remedied.flags or (has_header and is_same_line)
 
 
 def _declarations(name: str, sources: dict[str, bytes]) -> Iterator[tuple[str, int]]:
@@ -114,5 +118,6 @@ def _breaks(name: str, failure: Finding, recipe: Recipe) -> bool:
 
 @cache
 def _extra_headers() -> dict[str, bytes]:
-    headers = libraries.empty_headers() | {"removed.h": Path(__file__).with_name("removed.h").read_bytes()}
+    shims = {name: Path(__file__).with_name(name).read_bytes() for name in ("removed.h", OLDER_CCCL)}
+    headers = libraries.empty_headers() | shims
     return {f"{EXTRAS}/{name}": text for name, text in headers.items()}

@@ -130,6 +130,40 @@ def test_a_name_that_the_newer_library_also_has_is_the_students(rig):
     assert rig.run(rig.build({"a.cpp": code}), ProgramCall()).exit_status == 3
 
 
+FORGETFUL = """#include <cstdio>
+int main() {
+    std::array<uint32_t, 3> values = {3, 1, 2};
+    std::sort(values.begin(), values.end());
+    assert(values[0] < std::numeric_limits<int>::max());
+    std::stringstream text;
+    text << std::setw(2) << std::accumulate(values.begin(), values.end(), 0);
+    std::cout << text.str();
+    return values[2];
+}
+"""
+OLD_THRUST = """#include <cub/thread/thread_operators.cuh>
+#include <thrust/functional.h>
+struct twice : thrust::unary_function<int, int> { result_type operator()(int x) const { return 2 * x; } };
+int main() { return cub::Sum()(twice()(thrust::identity<int>()(4)), cub::Max()(1, 2) * cub::Min()(3, 9)); }
+"""
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("name", ["a.cu", "a.cpp"])
+def test_headers_that_some_compilers_imply_are_implied_by_all(rig, name):
+    execution = rig.run(rig.build({name: FORGETFUL}), ProgramCall())
+    assert (execution.exit_status, execution.stdout) == (3, b" 6")
+
+
+def test_an_undeclared_variable_is_not_taken_for_the_librarys(rig):
+    code = "namespace std {}\nusing namespace std;\nint main() { count += 1; }"
+    assert rig.build({"a.cu": code}).findings[0].message == 'identifier "count" is undefined'
+
+
+def test_what_cuda_13_removed_from_thrust_and_cub_still_builds(rig):
+    assert rig.run(rig.build({"a.cu": OLD_THRUST}), ProgramCall()).exit_status == 14
+
+
 def test_a_kernel_file_gets_the_same_leniency(rig):
     code = b"#include <cublas_v2.h>\n__global__ void k() {}\nint main() { cudaThreadSynchronize(); }"
     assert start_kernel_build(rig.workshop, Recipe({"k.cu": code}, ("k.cu",))).result().findings == ()

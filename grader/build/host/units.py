@@ -25,7 +25,7 @@ HOST_FLAGS = (
     "-ffunction-sections",
 )
 _SEPARATE_COMPILATION = re.compile(r"-rdc(=.*)?|--relocatable-device-code(=.*)?|-dc|true|false")
-_PLAIN_FLAG = re.compile(r"-(?:[ODUIWfm]|std=|pthread)(?!mad|tz|axrreg)\S*")
+_PLAIN_FLAG = re.compile(r"-(?:[ODUIWfm]|std=|include(?=\w)|pthread)(?!mad|tz|axrreg)\S*")
 
 
 def is_cuda(unit: str) -> bool:
@@ -36,7 +36,8 @@ def plain_flags(flags: tuple[str, ...]) -> list[str]:
     """Those of nvcc's flags that mean something to g++."""
     words = [word.removeprefix("-Xcompiler=").removeprefix("--compiler-options=") for word in flags]
     for_host = [word for before, word in zip(["", *words], words, strict=False) if before != "-Xptxas"]
-    parts = (part.replace("--std=", "-std=") for word in for_host for part in re.split(",(?=-)", word))
+    parts = (part for word in for_host for part in re.split(",(?=-)", word))
+    parts = (part.replace("--std=", "-std=").replace("-include=", "-include") for part in parts)
     return [part for part in parts if _PLAIN_FLAG.fullmatch(part)]
 
 
