@@ -10,7 +10,12 @@ from grader.build.toolchain import Toolchain, nvcc_flags, rpath_flags
 from grader.errors import MachineError, UsageError
 from grader.sandbox import Finished, Policy, Sandbox
 
-KERNEL = b"#include <cstdio>\n__global__ void probe(int* out) { *out = 1; }\n"
+KERNEL = b"""#include <cstdio>
+#if !__has_include(<thrust/version.h>) || !__has_include(<cub/version.cuh>)
+#error Thrust or CUB is missing
+#endif
+__global__ void probe(int* out) { *out = 1; }
+"""
 # sscanf and a catch need symbols that only recent C and C++ libraries have, if the headers are as recent.
 PROGRAM = b"""#include <cstdio>
 #include <exception>
@@ -47,7 +52,9 @@ def remedy(said: str) -> str | None:
     newer_nvcc = f"take the latest nvcc (unset GRADER_NVCC, and {INSTALL_NVCC})"
     if newest := re.search(r"gcc versions later than (\d+)", said):
         install = f"sudo apt-get install g++-{newest[1]}, or conda install -c conda-forge gxx={newest[1]}"
-        return f"this g++ is too new for this nvcc. Put an older one on PATH ({install}), or {newer_nvcc}"
+        return (
+            f"this g++ is too new for this nvcc. Either {newer_nvcc}, or put an older g++ on PATH ({install})"
+        )
     if "exception specification is incompatible" in said:
         conda = "conda install -c conda-forge gxx, which has its own"
         return f"the C library's headers are too new for this nvcc. Either {newer_nvcc}, or {conda}"
@@ -62,8 +69,8 @@ def remedy(said: str) -> str | None:
         return (
             "install the C library's headers: sudo apt-get install libc6-dev, or sudo dnf install glibc-devel"
         )
-    if "cuda_runtime.h: No such file" in said:
-        return f"this nvcc lacks the CUDA runtime's headers. Install them, or {newer_nvcc}"
+    if re.search("cuda_runtime.h: No such file|Thrust or CUB is missing", said):
+        return f"this nvcc lacks some of the toolkit's headers. Install them, or {newer_nvcc}"
     return None
 
 

@@ -20,6 +20,14 @@ from grader.sandbox import Finished, Process, Sandbox
 
 Command = Sequence[str] | Callable[[], None]
 
+# nvcc and g++ start the real compilers, and end with an ordinary status when the machine ends one of those.
+_CUT_SHORT = re.compile(
+    r"No space left on device|Disk quota exceeded|^Killed$|^\S+: fatal error: Killed signal|"
+    r"^nvcc error +: .* signal 9\b|^collect2: fatal error: .* signal 9\b|"
+    r"^\S+: .*(?:Cannot fork|fork: Resource temporarily unavailable)",
+    re.MULTILINE,
+)
+
 
 class Step(Struct, frozen=True):
     """One run of a compiler or linker, in a scratch folder that holds the recipe's files."""
@@ -112,12 +120,12 @@ class RunningStep:
         output = _own_names((finished.stderr + finished.stdout).decode(errors="replace"), scratch)
         if finished.status != 0:
             failure = compile_error(output, recipe.sources)
-            if failure.file is None:
+            if failure.file is None or "No such file" in failure.message:
                 self._workshop.prove(recipe.flags, recipe.gpu_arch)
             if finished.stopped:
                 message = f"the compiler was stopped at its {finished.stopped} limit"
                 return Product(self._folder, output, Finding("limit", message))
-            if finished.status < 0 or re.search("No space left on device|Disk quota exceeded", output):
+            if finished.status < 0 or _CUT_SHORT.search(output):
                 raise MachineError(f"the compiler was cut short (status {finished.status}): {output[-300:]}")
             if failure.file is None:
                 return Product(self._folder, output, failure)

@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import resource
 import select
 import signal
 import sys
@@ -13,11 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from grader.sandbox import linux
+from grader.sandbox import linux, rlimits
 from grader.sandbox.confine import Confinement
 from grader.sandbox.records import Launch, Policy
 
-OPEN_FILES = 1024
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 GPU_VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "LD_LIBRARY_PATH")
 SIGNALS_TO_RESET = (
@@ -64,7 +62,7 @@ def _prepare(
     confinement.restrict_files()
     if launch.policy.scratch or not launch.passthrough:
         os.chdir(launch.policy.scratch or "/")
-    _set_limits(launch)
+    rlimits.apply(launch)
     if launch.user is not None:
         os.setgroups([])
         os.setgid(launch.user)
@@ -80,22 +78,6 @@ def _die_with_warden(lifeline: int) -> None:
     fcntl.fcntl(lifeline, fcntl.F_SETFL, linux.O_ASYNC)
     if select.select([lifeline], [], [], 0)[0]:
         os._exit(1)  # it has closed already
-
-
-def _set_limits(launch: Launch) -> None:
-    policy = launch.policy
-    limits = {
-        resource.RLIMIT_CORE: 0,
-        resource.RLIMIT_FSIZE: policy.file_bytes + 1,
-        resource.RLIMIT_NOFILE: OPEN_FILES,
-    }
-    if not callable(launch.target):
-        # A backstop only: it counts untouched pages, and a refused malloc looks like a crash.
-        limits[resource.RLIMIT_DATA] = 2 * policy.memory_bytes + (4 << 30)
-    for kind, wanted in limits.items():
-        hard = resource.getrlimit(kind)[1]
-        value = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
-        resource.setrlimit(kind, (value, value))
 
 
 def _environment(policy: Policy) -> dict[str, str]:

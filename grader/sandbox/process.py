@@ -14,7 +14,7 @@ from typing import Self
 from msgspec import Struct, msgpack, structs
 
 from grader.errors import MachineError
-from grader.sandbox import confine, warden
+from grader.sandbox import confine, rlimits, warden
 from grader.sandbox.records import Finished, Launch, Policy, Target
 
 
@@ -160,6 +160,7 @@ class Sandbox(Struct, frozen=True):
             policy = structs.replace(policy, scratch=policy.scratch.absolute())
         user = self.user if os.geteuid() == 0 else None
         launch = Launch(target, policy, stdin, tuple(keep_fds), passthrough, user)
+        rlimits.demand_room(launch)
         try:
             return Process(launch, confine.plan(launch) if self.enabled else confine.Confinement())
         except OSError as error:

@@ -7,6 +7,7 @@ size; data passes through the window, which is the start of an arena of shared m
 import fcntl
 import mmap
 import os
+import resource
 import socket
 import struct
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ import numpy as np
 from msgspec import Struct
 
 from grader.backends.records import Values
+from grader.errors import MachineError
 from grader.sandbox import linux
 
 WINDOW_BYTES = 4 << 20
@@ -50,6 +52,11 @@ class BadAddress(Exception):
 
 def new_arena(size: int) -> int:
     """Sealed, since a file that shrank under a mapping would bring the grader down with SIGBUS."""
+    if 0 <= resource.getrlimit(resource.RLIMIT_FSIZE)[0] < WINDOW_BYTES + size:
+        raise MachineError(
+            "host code keeps its device memory in a file, which the limit on file size does not allow. "
+            "Fix: ulimit -f unlimited"
+        )
     arena = linux.memfd_create("arena")
     os.ftruncate(arena, WINDOW_BYTES + size)
     fcntl.fcntl(arena, linux.F_ADD_SEALS, linux.F_SEAL_SHRINK | linux.F_SEAL_GROW | linux.F_SEAL_SEAL)

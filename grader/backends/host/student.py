@@ -64,6 +64,7 @@ class Student:
         passthrough: bool = False,
     ) -> None:
         """Without a scratch folder in `policy`, it gets an empty one."""
+        self.arena = new_arena(arena_bytes)
         self._own_folder = None if policy.scratch else tempfile.TemporaryDirectory(prefix="grader-run-")
         self._folder = policy.scratch or Path(self._own_folder.name if self._own_folder else "")
         policy = replace(policy, read=(*policy.read, *map(Path, read_manifest(program).libraries)))
@@ -74,7 +75,6 @@ class Student:
         if sandbox.user is not None:  # That user cannot enter the build cache.
             program = shutil.copy(program, str(self._folder / ".program"))
         self._program, self._passthrough = program, passthrough
-        self.arena = new_arena(arena_bytes)
         self.line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
             env = policy.env | {"GRADER_CHANNEL": f"{theirs.fileno()},{self.arena}"}
