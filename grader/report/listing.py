@@ -7,7 +7,6 @@ from functools import cache
 from markupsafe import Markup, escape
 from msgspec import Struct
 from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_by_name
 from pygments.token import Token, _TokenType
 
 from grader.counters import Counts
@@ -96,7 +95,9 @@ def _notes(result: Result) -> dict[str, dict[int, list[Note]]]:
 
 @cache
 def _lexer() -> Lexer:
-    return get_lexer_by_name("cuda", stripnl=False)
+    from pygments.lexers.c_like import CudaLexer
+
+    return CudaLexer(stripnl=False)  # type: ignore[no-untyped-call]
 
 
 @cache
