@@ -25,7 +25,7 @@ static inline cudaError_t cudaMemPrefetchAsync(const void* data, size_t size, in
 static inline cudaError_t cudaMemAdvise(const void* data, size_t size, cudaMemoryAdvise advice, int device) {
     return cudaMemAdvise(data, size, advice, grader_location(device));
 }
-#else
+#elif defined(CUDART_VERSION)  // A build without headers has none of these.
 static inline int grader_device(int device) { return device; }
 
 static inline int grader_device(cudaMemLocation location) {

@@ -73,6 +73,7 @@ def build(code):
 def test_a_build_without_headers_gives_the_same_ptx(gpu_arch):
     short = shortened(workshop(), replace(recipe(PLAIN), gpu_arch=gpu_arch), "k", {})
     without, full = (Path(build(it).ptx[0]) for it in (short, replace(short, bare=False, flags=())))
+    assert without != Path(build(replace(short, bare=False)).ptx[0]), "it failed, and the full build stood in"
     assert (without.parent / "output").read_text("utf-8").strip() == ""
     assert short.bare and without.read_text("utf-8") == full.read_text("utf-8")
 
