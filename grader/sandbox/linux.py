@@ -23,6 +23,7 @@ PR_SET_NO_NEW_PRIVS = 38
 SECCOMP_MODE_FILTER = 2
 CAPABILITY_VERSION = 0x20080522
 CAP_DAC_OVERRIDE = 1 << 1
+SYS_CLOSE_RANGE = 436
 MACHINE_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -67,7 +68,8 @@ def clear_environment() -> None:
 
 def close_all_but(*kept: int) -> None:
     for low, high in pairwise([-1, *sorted(set(kept)), os.sysconf("SC_OPEN_MAX")]):
-        if low + 1 < high:
+        # conda-forge's Python would close each number in turn, up to a limit that can be a billion.
+        if low + 1 < high and _libc.syscall(*map(ctypes.c_long, (SYS_CLOSE_RANGE, low + 1, high - 1, 0))):
             os.closerange(low + 1, high)
 
 
