@@ -49,7 +49,8 @@ def test_watch_checks_again_after_a_save_but_not_after_its_own_report(tmp_path):
     with subprocess.Popen(
         ["timeout", "--foreground", "120", *command],
         cwd=tmp_path,
-        env=ENVIRONMENT,
+        # Ctrl-C can fall between the opening of a folder and its `with`, inside os.walk.
+        env=ENVIRONMENT | {"PYTHONWARNINGS": "error,ignore:unclosed scandir iterator:ResourceWarning"},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
