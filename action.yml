@@ -2,7 +2,7 @@ name: CUDA grader
 description: Checks CUDA code for wrong values, races and invalid accesses, on a runner with no GPU.
 inputs:
   assignment:
-    description: A bundled assignment's name, or the path of a folder, a YAML file or a pack.
+    description: A bundled assignment, as in bundled:matmul, or the path of a folder, a YAML file or a pack, as in ./matmul.
     required: true
   submission:
     description: The file, folder or archive to check.

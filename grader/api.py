@@ -13,6 +13,7 @@ from grader.errors import ExitStatus, MachineError, UsageError
 from grader.report.files import read_result
 from grader.result.model import Result
 from grader.result.scoring import exit_status
+from grader.spec.loader import spelled
 
 _START = "import sys; sys.path.append(sys.argv.pop(1)); from grader.cli import main; main()"
 
@@ -47,8 +48,9 @@ def check(
 ) -> Report:
     """Grades one submission, as `grader check` does, and writes no files.
 
-    `assignment` is a bundled assignment's name, a folder, a YAML file or a pack. `submission` is a source
-    file, a folder or an archive. `case` is the label of the only case to run, such as `M=1 N=1 K=17`.
+    `assignment` is a bundled assignment's name, a folder, a YAML file or a pack. Where a name could be
+    either, write `"bundled:NAME"` or `"./NAME"`; a `Path` is always a path. `submission` is a source file,
+    a folder or an archive. `case` is the label of the only case to run, such as `M=1 N=1 K=17`.
 
     What is wrong with the code is in the report. Raises `UsageError` for a wrong call or an invalid
     assignment, and `MachineError` when the grader could not do its part.
@@ -59,7 +61,7 @@ def check(
     command = [sys.executable, "-X", "utf8", "-P", "-c", _START, str(package_folder), "check", *options]
     with tempfile.TemporaryDirectory(prefix="grader-") as out:
         finished = subprocess.run(
-            [*command, f"--out={out}", "--", assignment, submission],
+            [*command, f"--out={out}", "--", spelled(assignment), submission],
             env=os.environ | {"GITHUB_ACTIONS": ""},
             capture_output=True,
             encoding="utf-8",

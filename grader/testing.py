@@ -14,7 +14,7 @@ from grader.report import wording
 from grader.report.terminal import finding_text, inert
 from grader.result.scoring import EXCUSED
 from grader.spec.assignment import Assignment
-from grader.spec.loader import load_assignment
+from grader.spec.loader import load_assignment, locate, spelled
 
 
 def case_tests(
@@ -30,9 +30,9 @@ def case_tests(
 
     The code is graded once, when the first item runs. Cases that need a GPU are skipped without one.
     """
-    loaded = load_assignment(os.fspath(assignment))
+    loaded = load_assignment(spelled(assignment))
     # A test may change the working folder before this one runs.
-    location = os.path.abspath(assignment) if os.path.exists(assignment) else assignment  # noqa: PTH100, PTH110
+    location = locate(loaded.location).absolute()
     path = os.path.abspath(submission)  # noqa: PTH100
 
     @cache

@@ -24,6 +24,7 @@ def new(
 ) -> None:
     """Start an assignment."""
     from grader.author import scaffold
+    from grader.spec.loader import spelled
 
     if like and solution:
         raise UsageError("give --like or --from, but not both")
@@ -40,4 +41,4 @@ def new(
         )
     if solution:
         typer.echo("Its shapes and its launch are guesses: check them.")
-    typer.echo(f"Edit them, then run: grader validate {shlex.quote(str(folder))}")
+    typer.echo(f"Edit them, then run: grader validate {shlex.quote(spelled(folder))}")

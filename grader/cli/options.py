@@ -11,7 +11,8 @@ AssignmentArgument = Annotated[
     str,
     typer.Argument(
         metavar="ASSIGNMENT",
-        description="A bundled assignment's name, a folder, a YAML file or a student pack.",
+        description="A bundled assignment's name, a folder, a YAML file or a student pack. "
+        "Where a name could be either, write bundled:NAME or ./NAME.",
     ),
 ]
 BackendOption = Annotated[

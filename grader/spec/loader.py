@@ -1,5 +1,6 @@
 """Finds an assignment by name or path, checks it, and reads the files that it points to."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from grader.spec.problems import KeyPath, SpecProblem, demand, one_of, suggest
 from grader.spec.rubric_rules import check_rubric
 
 SPEC_FILE = "assignment.yaml"
+BUNDLED = "bundled:"
 MAX_FILES_BYTES = 64 << 20
 
 
@@ -30,16 +32,36 @@ def bundled_names() -> list[str]:
 def name_for_students(assignment: Assignment) -> str:
     """The instructor's own path is of no use on a student's machine, and is not theirs to see."""
     is_bundled = assignment.folder == str(bundled_root() / "assignments" / assignment.name)
-    return assignment.name if is_bundled else assignment.pack_name
+    return BUNDLED + assignment.name if is_bundled else assignment.pack_name
+
+
+def spelled(assignment: str | os.PathLike[str]) -> str:
+    """A path object is never a bundled name, though `Path("./matmul")` forgets its dot."""
+    text = os.fspath(assignment)
+    looks_bundled = text.startswith(BUNDLED) or text in bundled_names()
+    return f"./{text}" if looks_bundled and not isinstance(assignment, str) else text
+
+
+def locate(location: str) -> Path:
+    """Neither meaning of a name may win: the folder could be a student's, or the instructor's own variant."""
+    name = location.removeprefix(BUNDLED)
+    if name not in bundled_names():
+        if name != location:
+            raise UsageError(f"there is no bundled assignment {name}. {suggest(name, bundled_names())}")
+        return Path(location)
+    if name == location and os.path.lexists(name):
+        kind = "folder" if Path(name).is_dir() else "file"
+        raise UsageError(
+            f"{name} is both a bundled assignment and a {kind} here. "
+            f"Write {BUNDLED}{name} for the bundled one, or ./{name} for the {kind}."
+        )
+    return bundled_root() / "assignments" / name
 
 
 def find_spec(location: str) -> Path:
-    path = Path(location)
+    path = locate(location)
     if (path / SPEC_FILE).is_file():
         return path / SPEC_FILE
-    # A student's own folder or program is often named after the assignment.
-    if location in bundled_names():
-        return bundled_root() / "assignments" / location / SPEC_FILE
     if path.is_dir():
         raise UsageError(f"{location} has no {SPEC_FILE}. Give the assignment first, then the submission.")
     if not path.is_file():
@@ -52,7 +74,7 @@ def find_spec(location: str) -> Path:
 
 
 def load_assignment(location: str) -> Assignment:
-    if is_pack(Path(location)):
+    if is_pack(locate(location)):
         return load_pack(location)
     path = find_spec(location)
     document = Document(str(path), path.read_bytes())
