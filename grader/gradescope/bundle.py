@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from grader.author.packing import cases_folder
 from grader.judge.options import Options
-from grader.report.gradescope import render_fault
 from grader.spec.assignment import Assignment
 
 HERE = Path(__file__).resolve().parent
@@ -24,7 +23,6 @@ def autograder(assignment: Assignment, options: Options, minutes: int) -> dict[s
         "python-version": PYTHON,
         "requirements.txt": "\n".join(_requirements()),
         "seconds": str(60 * minutes - SPARE_SECONDS),
-        "unfinished.json": render_fault("It was stopped before the end, perhaps for lack of time or memory."),
     }
     return {
         **{name: (HERE / name).read_bytes() for name in ("setup.sh", "run_autograder")},

@@ -2,17 +2,16 @@
 
 import os
 import sys
-import traceback
 from pathlib import Path
 from typing import override
 
 from grader.atomic import write_atomically
-from grader.errors import GraderError
+from grader.errors import ExitStatus, GraderError
 from grader.intake import Submission, read_submission
 from grader.judge.code import Code
 from grader.judge.grading import Judge
 from grader.judge.options import Options
-from grader.report import gradescope
+from grader.report import gradescope, wording
 from grader.sandbox import Sandbox
 from grader.spec.pack import load_pack
 
@@ -49,16 +48,13 @@ def rehearse(root: Path) -> None:
 
 
 def grade(root: Path) -> None:
+    """Any fault leaves no `results.json`. Only staff see what is printed, which may name a hidden case."""
     try:
         with _judge(root) as judge:
             results = gradescope.render(judge.grade(read_submission(root / "submission")))
-    except Exception as error:  # noqa: BLE001 - No fault may become a score.
-        traceback.print_exc()
-        # Only staff see the traceback. Its message could name a hidden case.
-        kind = (
-            "The machine could not grade" if isinstance(error, GraderError | OSError) else "The grader failed"
-        )
-        results = gradescope.render_fault(f"{kind}. The details are in the autograder's output, for staff.")
+    except GraderError as error:
+        print(wording.visible(f"grader: {error}"), file=sys.stderr)
+        sys.exit(ExitStatus.MACHINE)
     write_atomically(root / "results" / "results.json", results.encode())
 
 

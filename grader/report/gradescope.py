@@ -1,12 +1,13 @@
 """Gradescope's `results.json`.
 
-Gradescope has no way to say "not checked": whatever a score lacks counts as lost. So when points are open
-that the autograder was meant to give, the file has no total, and Gradescope has no grade to post.
+The file must hold a score, and whatever that lacks counts as lost. So when points are open that the
+autograder was meant to give, there is no file, which Gradescope shows as the autograder's failure.
 """
 
 import json
 from typing import Any
 
+from grader.errors import MachineError
 from grader.report import wording
 from grader.report.terminal import finding_text
 from grader.result.model import GroupResult, Result
@@ -15,42 +16,25 @@ LEFT_TO_THE_INSTRUCTOR = ("gpu-only", "manual", "opt-in")
 
 
 def render(result: Result) -> str:
+    """Raises MachineError, with a message for staff, if there is no score to give."""
     open_groups = [group for group in wording.not_checked(result) if group.unchecked_points]
-    postable = all(group.unchecked in LEFT_TO_THE_INSTRUCTOR for group in open_groups)
-    document = _document(
-        _overview(result, postable),
-        [_test(result, group, number) for number, group in enumerate(result.groups, 1)],
-    )
-    if postable:
-        document["score"] = result.score
-    return json.dumps(document, indent=1)
-
-
-def render_fault(message: str) -> str:
-    """For when the grader could not do its part."""
-    text = (
-        f"The grader could not do its part, so there is no score. Please tell your instructor.\n\n{message}"
-    )
-    return json.dumps(_document(text, [{"name": "Not graded"}]), indent=1)
-
-
-def _document(output: str, tests: list[dict[str, Any]]) -> dict[str, Any]:
-    return {
-        "output": wording.visible(output),
+    if any(group.unchecked not in LEFT_TO_THE_INSTRUCTOR for group in open_groups):
+        raise MachineError(f"Some points could not be checked.\n\n{_overview(result)}")
+    document = {
+        "score": result.score,
+        "output": wording.visible(_overview(result)),
         "output_format": "text",
         "test_output_format": "text",
         "test_name_format": "text",
         "stdout_visibility": "hidden",
-        "tests": tests,
+        "tests": [_test(result, group, number) for number, group in enumerate(result.groups, 1)],
     }
+    return json.dumps(document, indent=1)
 
 
-def _overview(result: Result, postable: bool) -> str:
+def _overview(result: Result) -> str:
     """It gives no total, from which a hidden group's score would follow."""
-    parts = (
-        [] if postable else ["Some points could not be checked, so there is no score. Tell your instructor."]
-    )
-    parts += [f"Not checked here: {g.name}. {wording.why_unchecked(g)}" for g in wording.not_checked(result)]
+    parts = [f"Not checked here: {g.name}. {wording.why_unchecked(g)}" for g in wording.not_checked(result)]
     parts += [change.reason for change in result.adjustments]
     public = [cause for cause in result.findings if cause.topic != "hidden"]
     parts += [finding_text(cause, result.sources) for cause in public[: wording.SHOWN_FINDINGS]]

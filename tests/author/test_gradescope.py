@@ -60,18 +60,25 @@ def root(archive):
         shutil.copytree(root / "source" / "grader", root / "runtime" / "site" / "grader")
         (root / "runtime" / "venv" / "bin").mkdir(parents=True)
         (root / "submission").mkdir()
+        (root / "results").mkdir()
+        (root / "results" / "stdout").touch()
         (root / "submission_metadata.json").write_text("{}", "utf-8")
         yield root
 
 
-def run(root, source, landlock=True, python=STAND_IN):
+def launch(root, source, landlock=True, python=STAND_IN):
     script = root / "runtime/venv/bin/python"
     script.write_text(
         python.format(python=sys.executable, site=str(root / "runtime/site"), landlock=landlock), "utf-8"
     )
     script.chmod(0o755)
     (root / "submission" / "twice.cu").write_text(source, "utf-8")
-    subprocess.run(["bash", root / "run_autograder"], cwd=root, check=True)
+    return subprocess.run(["bash", root / "run_autograder"], cwd=root, capture_output=True, encoding="utf-8")
+
+
+def run(root, source, **machine):
+    finished = launch(root, source, **machine)
+    assert finished.returncode == 0, finished.stderr
     return json.loads((root / "results" / "results.json").read_text("utf-8"))
 
 
@@ -93,15 +100,37 @@ def test_hidden_groups_count_but_stay_hidden(root):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its user")
-@pytest.mark.parametrize("name", ["source/seconds", "results/results.json", "submission_metadata.json"])
+@pytest.mark.parametrize("name", ["source/seconds", "results/stdout", "submission_metadata.json"])
 def test_without_landlock_student_code_still_cannot_read(root, name):
     results = run(root, twice(before=f'#include "{root / name}"\n'), landlock=False)
     assert results["score"] == 0 and "Permission denied" in results["output"]
 
 
-@pytest.mark.parametrize("python", ["#!/bin/sh\nkill -9 $$\n", STAND_IN], ids=["killed", "no compiler"])
-def test_a_fault_posts_no_score(root, monkeypatch, python):
-    monkeypatch.setenv("GRADER_NVCC", "/nonexistent/nvcc")
-    results = run(root, twice(), python=python)
-    assert "score" not in results and not any("score" in test for test in results["tests"])
-    assert "tell your instructor" in results["output"]
+def raising(error):
+    fault = f"""from grader import errors
+from grader.judge.grading import Judge
+def fail(*_): raise {error}("the cause")
+Judge.grade = fail
+"""
+    return STAND_IN.replace("del sys.argv", f"{fault}del sys.argv")
+
+
+FAULTS = {
+    "killed": ("#!/bin/sh\nkill -9 $$\n", "status 137"),
+    "no compiler": (STAND_IN, "GRADER_NVCC"),
+    "machine": (raising("errors.MachineError"), "grader: the cause"),
+    "assignment": (raising("errors.UsageError"), "grader: the cause"),
+    "bug": (raising("KeyError"), "KeyError: 'the cause'"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_leaves_no_results_and_tells_staff_why(root, monkeypatch, fault):
+    python, cause = FAULTS[fault]
+    if fault == "no compiler":
+        monkeypatch.setenv("GRADER_NVCC", "/nonexistent/nvcc")
+    results = root / "results" / "results.json"
+    results.write_text('{"score": 0}', "utf-8")
+    finished = launch(root, twice(), python=python)
+    assert finished.returncode == 3 and cause in finished.stdout + finished.stderr
+    assert not results.exists()

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from grader.atomic import write_atomically
-from grader.errors import UsageError
+from grader.errors import MachineError, UsageError
 from grader.findings import Finding, Site
 from grader.report import course, files, github, gradescope, junit, student, terminal
 from grader.result.model import CaseResult, Cause, GroupResult
@@ -120,12 +120,11 @@ def test_gradescope_hides_hidden_groups_and_scores_no_unchecked_one():
 
 
 @pytest.mark.parametrize("reason", ["unsupported", "ambiguous", "hidden"])
-def test_gradescope_gets_no_total_while_the_autograders_points_are_open(reason):
+def test_gradescope_gets_no_file_while_the_autograders_points_are_open(reason):
     open_group = GroupResult("Open", (CaseResult("n=1", "unchecked"),), 10, 0, 10, reason)
     result = replace(scored(100), groups=(*scored(100).groups, open_group), unchecked_points=10)
-    for document in map(json.loads, (gradescope.render(result), gradescope.render_fault("no compiler"))):
-        assert "score" not in document
-        assert "score" not in document["tests"][-1]  # Or Gradescope would add the tests up.
+    with pytest.raises(MachineError, match="Not checked here: Open"):
+        gradescope.render(result)
 
 
 def test_a_sweep_ranks_only_code_without_faults():
