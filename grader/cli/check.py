@@ -49,8 +49,12 @@ def check(
     from grader.intake import read_submission
     from grader.judge.grading import Judge
     from grader.judge.options import Options
+    from grader.report import files
     from grader.spec.loader import load_assignment
 
+    files.check_result_folder(out)
+    if junit:
+        files.check_replaceable(junit, "JUnit report", "--junit")
     options = Options(
         backend=backend,
         seed=seed,
@@ -67,14 +71,13 @@ def check(
                 say(notice)
             result = judge.grade(read_submission(submission))
 
-        from grader.atomic import write_atomically
-        from grader.report import files, github, terminal
+        from grader.report import github, terminal
         from grader.report import junit as junit_report
         from grader.result.scoring import exit_status
 
         report = files.write_result(result, out, str(submission))
         if junit:
-            write_atomically(junit, junit_report.render(result).encode())
+            files.replace_own(junit, junit_report.render(result).encode(), "JUnit report", "--junit")
         terminal.print_result(result, report, str(submission))
         github.publish(result, submission)
         return exit_status(result, min_score, strict)

@@ -34,11 +34,12 @@ def run(
     """Build a CUDA program and run it on the emulator, with all checks."""
     import msgspec
 
-    from grader.atomic import write_atomically
     from grader.backends.host.standalone import gather, run_program
     from grader.findings import errors
-    from grader.report import terminal
+    from grader.report import files, terminal
 
+    if json:
+        files.check_replaceable(json, "list of findings", "--json")
     # The parser drops the `--`, and joins what follows it to the files.
     arguments = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
     paths = [Path(word) for word in words[: len(words) - len(arguments)]]
@@ -47,9 +48,9 @@ def run(
 
     terminal.print_findings(findings, project.shown_sources(), stderr=True)
     if json:
-        json.parent.mkdir(parents=True, exist_ok=True)
         document = {"format": 1, "exit_status": status, "findings": findings}
-        write_atomically(json, msgspec.json.format(msgspec.json.encode(document)) + b"\n")
+        content = msgspec.json.format(msgspec.json.encode(document)) + b"\n"
+        files.replace_own(json, content, "list of findings", "--json")
     if errors(findings) or status:
         raise typer.Exit(ExitStatus.FELL_SHORT)
     if any(found.kind == "unsupported" for found in findings):
