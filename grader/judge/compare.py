@@ -1,8 +1,6 @@
 """Judges output arrays against the expected ones."""
 
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from msgspec import Struct
@@ -10,10 +8,11 @@ from msgspec import Struct
 from grader.backends.arguments import element_name
 from grader.backends.records import Values, poison
 from grader.cases.plan import Case
-from grader.errors import UsageError
 from grader.findings import Finding
+from grader.judge.custom import custom_verdict
 from grader.judge.samples import Sample
 from grader.judge.tolerance import Allowance, allowance_for
+from grader.sandbox import Sandbox
 from grader.spec.assignment import Assignment
 from grader.spec.models import Arg
 from grader.spec.parts import arrays
@@ -44,7 +43,11 @@ class Comparison(Struct, frozen=True):
 
 
 def compare_outputs(
-    assignment: Assignment, case: Case, sample: Sample, outputs: Mapping[str, Values]
+    assignment: Assignment,
+    case: Case,
+    sample: Sample,
+    outputs: Mapping[str, Values],
+    sandbox: Sandbox | None = None,
 ) -> Comparison:
     total = Comparison()
     for output in arrays(assignment.parts[case.part]):
@@ -55,12 +58,17 @@ def compare_outputs(
             total += Comparison((Finding("crash", f"the code ended without handing back {output.name}"),))
         else:
             allowance = allowance_for(output, assignment.parts[case.part], case, sample.measures)
-            total += compare_array(assignment, output, sample, actual, allowance)
+            total += compare_array(assignment, output, sample, actual, allowance, sandbox)
     return total
 
 
 def compare_array(
-    assignment: Assignment, output: Arg, sample: Sample, actual: Values, allowance: Allowance
+    assignment: Assignment,
+    output: Arg,
+    sample: Sample,
+    actual: Values,
+    allowance: Allowance,
+    sandbox: Sandbox | None,
 ) -> Comparison:
     expected = sample.expected[output.name]
     if output.compare == "elements":
@@ -68,24 +76,8 @@ def compare_array(
     if output.compare == "unordered":
         wanted, got = (np.sort(values, axis=None) for values in (expected, actual))
         return compare_elements(f"sorted({output.name})", wanted, got, allowance)
-    file, _, function = output.compare.rpartition(":")
-    try:
-        message = _instructors_function(file, assignment.files[file], function)(
-            expected, actual, sample.start
-        )
-    except Exception as error:
-        raise UsageError(f"the assignment's comparison {output.compare} failed: {error!r}") from error
-    if message is not None and not isinstance(message, str):
-        raise UsageError(f"the assignment's comparison {output.compare} must return None or a message")
+    message = custom_verdict(assignment, output.compare, expected, actual, sample.start, sandbox)
     return Comparison(() if message is None else (Finding("wrong-output", message, topic=output.name),))
-
-
-@cache
-def _instructors_function(file: str, source: bytes, name: str) -> Callable[..., object]:
-    namespace: dict[str, Any] = {"__name__": file}
-    exec(compile(source, file, "exec"), namespace)
-    function: Callable[..., object] = namespace[name]
-    return function
 
 
 def unwritten(actual: Values) -> Values:

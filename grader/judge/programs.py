@@ -18,6 +18,7 @@ from grader.judge.printed import digits_shown, readings
 from grader.judge.samples import Sample
 from grader.judge.tolerance import Allowance, allowance_for
 from grader.judge.wanted import Wanted, locate
+from grader.sandbox import Sandbox
 from grader.spec.assignment import Assignment
 from grader.spec.base import Expression
 from grader.spec.expressions import ExpressionError, evaluate, fill, names_in
@@ -67,8 +68,16 @@ def _text_file(items: Sequence[Expression], case: Case, sample: Sample) -> str:
 
 
 class ProgramJudge:
-    def __init__(self, assignment: Assignment, case: Case, sample: Sample, execution: Execution) -> None:
+    def __init__(
+        self,
+        assignment: Assignment,
+        case: Case,
+        sample: Sample,
+        execution: Execution,
+        sandbox: Sandbox | None = None,
+    ) -> None:
         self._assignment, self._case, self._sample, self._execution = assignment, case, sample, execution
+        self._sandbox = sandbox
         self._part = assignment.parts[case.part]
         assert self._part.program
         self._program = self._part.program
@@ -96,7 +105,9 @@ class ProgramJudge:
                     f"the program called {function} with {scalar.name} = {passed[scalar.name]}, not {asked}"
                 )
                 return _failure("wrong-output", message, "arguments")
-        return compare_outputs(self._assignment, self._case, self._sample, self._execution.outputs)
+        return compare_outputs(
+            self._assignment, self._case, self._sample, self._execution.outputs, self._sandbox
+        )
 
     def _check(self, expect: Expect) -> Comparison:
         where = f"the file {expect.file}" if expect.file else "the output"
@@ -200,7 +211,9 @@ class ProgramJudge:
             return _failure("wrong-output", message, "time", hint if item.shortest else "")
         shaped = printed.reshape(item.values.shape)
         if item.output:
-            verdict = compare_array(self._assignment, item.output, self._sample, shaped, item.allowance)
+            verdict = compare_array(
+                self._assignment, item.output, self._sample, shaped, item.allowance, self._sandbox
+            )
         elif self._watched and item.size == 1:
             message = f"{where} has {printed[0]:.15g} where {self._watched.function} gave {item}"
             verdict = _failure("wrong-output", message, item.name)
