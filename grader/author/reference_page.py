@@ -18,6 +18,7 @@ from msgspec import inspect as types
 from grader import metrics
 from grader.author.examples import Expected
 from grader.counters import HostCounts
+from grader.spec import sizes
 from grader.spec.expressions import FUNCTIONS
 from grader.spec.models import Spec
 from grader.spec.types import DTYPES
@@ -41,9 +42,31 @@ params: `+ - * / // % ** <<`, comparisons, `and`, `or`, `not`, `a if c else b`, 
 {functions}. `/` does not round, so write `ceil(n / 16)`.
 Inside `[...]` or `{{...}}`, put quotes around an expression that holds a comma.
 
+A value is read as its key asks, whatever it looks like:
+
+| Where a key takes | Written | Read as |
+|---|---|---|
+| text or a name | `no`, `1.10`, `010`, `1:2`, `2025-01-31` | just that text |
+| a number or an expression | `010`, `1e3`, `1_000`, `0x10` | 10, 1000, 1000, 16 |
+| true or false | `true`, `yes`, `on`; `false`, `no`, `off` | true; false |
+
+A key given twice is refused, and so is `[1,024]`. `1:2` is a number only as a question's `answer`.
+A `#` after a space starts a comment, so put quotes around text that holds one.
+
 The types of scalars and elements are {types}.
 
 {models}
+## Limits
+
+A case past one of these, in the spec or in `--case`, is refused before anything is allocated.
+
+| What | At most |
+|---|---|
+| All the arrays of a case | {sizes.MAX_EMULATED_GIB} GiB |
+| The same in a `gpu_only` group or a sweep | {sizes.MAX_GPU_GIB} GiB |
+| A dimension | `2 ** {sizes.MAX_DIMENSION_BITS}` |
+| The cases of a group | {sizes.MAX_CASES_PER_GROUP:,} |
+
 ## Counters
 
 Requirements and questions may use these names. The emulator measures them over all the launches of a case,
@@ -100,6 +123,8 @@ def _in_words(kind: types.Type) -> str:
             if {"integer", "number", "text"} <= set(words):
                 words = ["expression", *(it for it in words if it not in ("integer", "number", "text"))]
             return " or ".join(word for word in words if word != "integer" or "number" not in words)
+        case types.Metadata():
+            return "text"
         case types.LiteralType(values=values):
             return _listed(values) if len(values) < 10 else "[kind of finding](grading.md#resultjson)"
         case types.ListType(item_type=item):
@@ -138,6 +163,7 @@ def page() -> str:
     ordered = sorted(found, key=lambda it: first.index(it.__name__) if it.__name__ in first else len(first))
     return _PAGE.format(
         schema=SCHEMA_FILE,
+        sizes=sizes,
         functions=_listed(FUNCTIONS),
         types=_listed(DTYPES),
         models="\n".join(line for model in ordered for line in _section(found[model], found)),

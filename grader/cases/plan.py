@@ -13,8 +13,7 @@ from grader.errors import UsageError
 from grader.spec.assignment import Assignment
 from grader.spec.models import Data, Group, Memory, Requirement, Selection
 from grader.spec.parts import data_of, dimensions, listed, selections
-
-MAX_CASES_PER_GROUP = 2000
+from grader.spec.sizes import MAX_CASES_PER_GROUP, SizeLimit
 
 
 class Case(Struct, frozen=True):
@@ -68,6 +67,7 @@ def select(assignment: Assignment, selection: Selection, seed: int, gpu_only: bo
     usual: dict[str, float] = {**part.defines, **part.params}
     varied = {key: listed(values) for key, values in {**selection.defines, **selection.params}.items()}
     data = {array: data_of(how) for array, how in selection.data.items()}
+    limit = SizeLimit(part, gpu_only)
     for combination in product(*varied.values()):
         settings = usual | dict(zip(varied, combination, strict=True))
         changes = [f"{key}={value}" for key, value in settings.items() if usual.get(key) != value]
@@ -86,7 +86,13 @@ def select(assignment: Assignment, selection: Selection, seed: int, gpu_only: bo
             require=tuple(selection.require),
             gpu_only=gpu_only,
         )
-        yield from (replace(template, shape=shape) for shape in space.shapes(seed))
+        yield from (_within(limit, replace(template, shape=shape)) for shape in space.shapes(seed))
+
+
+def _within(limit: SizeLimit, case: Case) -> Case:
+    if excess := limit.excess(case.values):
+        raise UsageError(excess)
+    return case
 
 
 def case_at(assignment: Assignment, part: str | None, shape: Shape, seed: int) -> Case:
@@ -96,9 +102,11 @@ def case_at(assignment: Assignment, part: str | None, shape: Shape, seed: int) -
 
 def relabel(assignment: Assignment, case: Case, label: str) -> Case | None:
     """The case with this label, if it differs from `case` in its shape at most."""
-    sizes = dict(re.findall(r"(\w+)=(\d+)", label))
+    sizes = dict(re.findall(r"(\w+)=(\d{1,100})", label))
     names = dimensions(assignment.parts[case.part])
     if not set(names) <= set(sizes):
         return None
     reshaped = replace(case, shape={name: int(sizes[name]) for name in names})
-    return reshaped if sorted(reshaped.label.split()) == sorted(label.split()) else None
+    if sorted(reshaped.label.split()) != sorted(label.split()):
+        return None
+    return _within(SizeLimit(assignment.parts[case.part], case.gpu_only), reshaped)

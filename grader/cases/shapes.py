@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from grader.cases.families import FIXED_FAMILIES, LONGEST_RANDOM_TILES, Extents, random_extents
 from grader.spec.expressions import ExpressionError, evaluate, whole
-from grader.spec.models import Arg, Dimension, Part, Selection
+from grader.spec.models import Dimension, Part, Selection
 from grader.spec.parts import arrays, dimensions, listed
+from grader.spec.sizes import extents_of as extents_of
 
 Shape = dict[str, int]
 
@@ -33,13 +34,6 @@ class Axis(Struct, frozen=True):
         if self.high is not None and value > self.high:
             value = self.high - self.high % step
         return value if value >= self.low else None
-
-
-def extents_of(array: Arg, values: Mapping[str, float]) -> tuple[int, ...]:
-    extents = tuple(whole(extent, values) for extent in array.shape or [])
-    if any(extent < 0 for extent in extents):
-        raise ExpressionError(f"{array.name} would have the shape {list(extents)}; add a `where` or a `min`")
-    return extents
 
 
 class ShapeSpace:

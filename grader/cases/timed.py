@@ -7,6 +7,7 @@ from grader.spec.assignment import Assignment
 from grader.spec.expressions import whole
 from grader.spec.models import Selection
 from grader.spec.parts import dimensions
+from grader.spec.sizes import sweep_values
 from grader.spec.timing import Sweep
 
 REPEATS = 9
@@ -29,10 +30,7 @@ def sweep_lines(assignment: Assignment, sweep: Sweep, seed: int, slow: bool) -> 
 
 def sweep_case(assignment: Assignment, sweep: Sweep, x: int, setting: dict[str, int], seed: int) -> Case:
     part = assignment.parts[assignment.part_name(sweep.part)]
-    chosen = {**setting, sweep.x: x}
-    chosen |= {
-        name: whole(value, {**part.defines, **part.params, **chosen}) for name, value in sweep.at.items()
-    }
+    chosen = sweep_values(sweep, part, x, setting)
     selection = Selection(
         part=sweep.part,
         shapes=[{name: chosen[name] for name in dimensions(part)}],

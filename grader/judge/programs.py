@@ -42,7 +42,7 @@ SHORTEST_MILLISECONDS = LAUNCH_MILLISECONDS / 20
 def program_call(program: Program, case: Case, sample: Sample) -> ProgramCall:
     numbers = sum(array.size for array in [*sample.start.values(), *sample.expected.values()])
     return ProgramCall(
-        argv=tuple(fill(str(argument), case.values) for argument in program.argv),
+        argv=tuple(fill(str(argument), case.values, exactly=True) for argument in program.argv),
         stdin=_text_file(program.stdin, case, sample) if program.stdin else None,
         files={name: _text_file(items, case, sample) for name, items in program.inputs.items()},
         collect=tuple(dict.fromkeys(expect.file for expect in program.expect if expect.file)),

@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -41,10 +41,21 @@ _SPELLINGS = (
 )
 _ENTRY = re.compile(r"^(?:- )?(?P<name>\w[\w -]{0,80}?) ?[:=](?P<answer>.*(?:\n(?: .*|$))*)", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^| )#.*")
+_REMARK = re.compile(r" +#.*")
+_BLOCK_HEADER = re.compile(r"\A *[|>][-+]?(?=\s|$)")
+_SUPERSCRIPT = re.compile(r"(?<=[0-9])(?=[⁻⁰¹²³⁴⁵⁶⁷⁸⁹])")
 
 
 class UnclearAnswer(ValueError):
     pass
+
+
+class _Entry(NamedTuple):
+    name: str
+    line: int
+    value: str
+    with_remarks: str
+    """In prose, what follows a # may be `#pragma unroll` or `thread #3`."""
 
 
 class Answers:
@@ -53,6 +64,7 @@ class Answers:
     def __init__(self, assignment: Assignment, submission: Submission) -> None:
         self._submission = submission
         self._given: dict[str, str] = {}
+        self._prose: dict[str, str] = {}
         self._lines: dict[str, int] = {}
         self._repeated: set[str] = set()
         selection = choose(assignment, submission, [], optional=[ANSWERS_FILE])
@@ -64,10 +76,13 @@ class Answers:
 
     def _read(self) -> None:
         text = self.text.expandtabs(2)
-        for name, line, value in _yaml_entries(text) or _entries_by_line(text):
+        for name, line, value, with_remarks in _yaml_entries(text) or _entries_by_line(text):
             key, value = _folded(name), value.strip()[:MAX_ANSWER_CHARACTERS]
             if value and self._given.setdefault(key, value) != value:
                 self._repeated.add(key)
+            if value:  # Whoever marks it sees every answer that was given.
+                prose = f"{self._prose.get(key, '')}\n\n{with_remarks.strip()}"
+                self._prose[key] = prose.strip()[:MAX_ANSWER_CHARACTERS]
             if value or key not in self._lines:
                 self._lines[key] = line
         self.problem = "" if self._lines else f"{ANSWERS_FILE} should hold lines of `name: answer`"
@@ -76,7 +91,7 @@ class Answers:
         names = [*self._submission.others, *self._submission.files]
         patterns = [pattern.lower() for pattern in question.document]
         documents = [name for name in names if any(fnmatch.fnmatch(name.lower(), it) for it in patterns)]
-        given = self._given.get(_folded(question.name)) or None
+        given = (self._prose if question.answer is None else self._given).get(_folded(question.name))
         return Answer(question.text, given, working or {}, tuple(documents))
 
     def wrong(self, question: Question, message: str) -> Finding:
@@ -104,8 +119,8 @@ def _folded(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
 
 
-def _yaml_entries(text: str) -> list[tuple[str, int, str]]:
-    """Each answer's name, line and text. None of them if the file is not a YAML mapping."""
+def _yaml_entries(text: str) -> list[_Entry]:
+    """None of them if the file is not a YAML mapping."""
     try:
         root = Document(ANSWERS_FILE, text.encode()).root
     except UsageError:
@@ -113,27 +128,35 @@ def _yaml_entries(text: str) -> list[tuple[str, int, str]]:
     if not isinstance(root, yaml.MappingNode):
         return []
 
-    def written(node: yaml.Node) -> str:
-        is_scalar = isinstance(node, yaml.ScalarNode)
-        return str(node.value) if is_scalar else text[node.start_mark.index : node.end_mark.index]
+    def entry(key: yaml.Node, node: yaml.Node) -> _Entry:
+        source = text[node.start_mark.index : node.end_mark.index]
+        # To a student & is a character, not the start of an anchor.
+        value = node.value if isinstance(node, yaml.ScalarNode) and not source.startswith("&") else source
+        remark = _REMARK.match(text, node.end_mark.index) if node.end_mark.column else None
+        return _Entry(str(key.value), key.start_mark.line + 1, value, value + (remark[0] if remark else ""))
 
-    return [(str(key.value), key.start_mark.line + 1, written(value)) for key, value in root.value]
+    return [entry(key, node) for key, node in root.value]
 
 
-def _entries_by_line(text: str) -> Iterator[tuple[str, int, str]]:
+def _entries_by_line(text: str) -> Iterator[_Entry]:
     """A colon in an essay, or a missing space, is not valid YAML. It must not cost the other answers."""
     line, counted = 1, 0
     for entry in _ENTRY.finditer(text):
         line, counted = line + text.count("\n", counted, entry.start()), entry.start()
-        lines = (_COMMENT.sub("", part).strip() for part in entry["answer"].splitlines())
-        yield entry["name"], line, "\n".join(lines).lstrip("|>").strip().strip("\"'")
+        answer = _BLOCK_HEADER.sub("", entry["answer"])
+        yield _Entry(entry["name"], line, _tidied(_COMMENT.sub("", answer)), _tidied(answer))
+
+
+def _tidied(answer: str) -> str:
+    text = "\n".join(line.strip() for line in answer.splitlines()).strip()
+    quoted = re.fullmatch(r"""(["'])(.*)\1""", text, re.DOTALL)
+    return quoted[2] if quoted and quoted[1] not in quoted[2] else text
 
 
 def read_number(text: str, unit: str) -> float:
     """One number, fraction or ratio, among any words. A unit of time is converted to the question's."""
-    plain = (
-        unicodedata.normalize("NFKC", text[:MAX_NUMBER_CHARACTERS]).casefold().replace("\N{MINUS SIGN}", "-")
-    )
+    powers_marked = _SUPERSCRIPT.sub("^", text[:MAX_NUMBER_CHARACTERS])  # Or 2⁴ would become 24.
+    plain = unicodedata.normalize("NFKC", powers_marked).casefold().replace("\N{MINUS SIGN}", "-")
     for pattern, replacement in _SPELLINGS:
         plain = re.sub(pattern, replacement, plain)
     if comma := re.search(r"([\d.]+),(\d+)", plain):

@@ -2,6 +2,7 @@
 
 import copy
 import re
+from functools import reduce
 from typing import Any
 
 import msgspec
@@ -9,6 +10,7 @@ import yaml
 from msgspec import inspect
 
 from grader.errors import UsageError
+from grader.spec import values
 from grader.spec.problems import KeyPath, SpecProblem, show, suggest
 
 MAX_BYTES = 1 << 20
@@ -34,30 +36,31 @@ class Document:
         if len(contents) > MAX_BYTES:
             raise UsageError(f"{name}: the file is larger than {MAX_BYTES >> 20} MiB")
         try:
-            self._check_depth(contents)
-            loader = yaml.CSafeLoader(contents)
-            root = loader.get_single_node()
+            self._check_events(contents)
+            root = yaml.compose(contents, values.Composer)
             if root is None:
                 raise UsageError(f"{name}: the file is empty")
             self.root: yaml.Node = root
             self._index(root, ())
-            self.data: Any = loader.construct_document(root)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            advice = "Indent with spaces, and put quotes around text that holds a colon, brace or comma."
+            advice = "Indent with spaces, and put quotes around text that holds any of : , { [ ! & *"
             if "\N{NO-BREAK SPACE}".encode() in contents:
                 advice = "The file holds no-break spaces, as text from a web page may. Type plain ones."
             raise UsageError(f"{name}:{line}: not valid YAML: {error.problem}. {advice}") from None
         except (yaml.YAMLError, ValueError) as error:
             raise UsageError(f"{name}: not YAML text in UTF-8: {str(error).splitlines()[0]}") from None
 
-    def _check_depth(self, contents: bytes) -> None:
-        """Before composing, which recurses in C."""
+    def _check_events(self, contents: bytes) -> None:
+        """Before composing, which recurses in C and drops a lone `!`."""
         depth = 0
         for event in yaml.parse(contents, yaml.CSafeLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_DEPTH:
                 raise UsageError(f"{self.name}: values are nested more than {MAX_DEPTH} deep")
+            if (tag := getattr(event, "tag", None)) and tag not in values.TAGS:
+                where = f"{self.name}:{event.start_mark.line + 1 if event.start_mark else 1}"
+                raise UsageError(f"{where}: not valid YAML: ! starts a tag. Write `not`, or use quotes.")
 
     def _index(self, node: yaml.Node, path: KeyPath) -> None:
         self._lines.setdefault(path, node.start_mark.line + 1)
@@ -82,22 +85,34 @@ class Document:
         line = next(self._lines[path[:end]] for end in range(len(path), -1, -1) if path[:end] in self._lines)
         return UsageError(f"{self.name}:{line}: {show(path) + ': ' if path else ''}{problem}")
 
-    def convert[Model](self, model: type[Model]) -> Model:
+    @property
+    def data(self) -> Any:
+        """With every scalar as text."""
+        return self._read(values.TEXT)
+
+    def _read(self, kinds: values.Kinds) -> Any:
         try:
-            return _convert(self.data, model)
+            return values.read(self.root, kinds)
+        except SpecProblem as problem:
+            raise self.error(problem) from None
+
+    def convert[Model](self, model: type[Model]) -> Model:
+        data = self._read([inspect.type_info(model)])
+        try:
+            return _convert(data, model)
         except msgspec.ValidationError as error:
-            raise self.error(_explain(str(error), self.data, model)) from None
+            raise self.error(_explain(str(error), data, model)) from None
 
 
 def _convert[Model](data: Any, model: type[Model]) -> Model:
-    # Not strict, because YAML reads 1e-5 as text.
+    # Not strict, so that 1e3 and "1000" are whole numbers too.
     return msgspec.convert(data, model, strict=False)
 
 
 def _explain(error: str, data: Any, model: type) -> SpecProblem:
     text, _, where = error.partition(" - at ")
     path = _locate(where.rpartition("$")[2], error, data, model)
-    options = _options(inspect.type_info(model), path)
+    options = reduce(values.inside, path, [inspect.type_info(model)])
     if unknown := re.search(r"unknown field `(.*)`", text):
         keys = [
             field.name for kind in options if isinstance(kind, inspect.StructType) for field in kind.fields
@@ -110,12 +125,7 @@ def _explain(error: str, data: Any, model: type) -> SpecProblem:
     if invalid := re.match(r"Invalid enum value '?(.*?)'?$", text):
         literals = [kind for kind in options if isinstance(kind, inspect.LiteralType)]
         choices = [value for kind in literals for value in kind.values]
-        keyed = [
-            value
-            for kind in options
-            if isinstance(kind, inspect.DictType)
-            for value in _values(kind.key_type)
-        ]
+        keyed = [value for kind in values.key_kinds(options) for value in _values(kind)]
         return SpecProblem(path, f"`{invalid[1]}` is not known. {suggest(invalid[1], choices or keyed)}")
     plain = re.sub(r"`([\w |]+)`", lambda types: _in_words(types[1]), text)
     return SpecProblem(path, f"{plain[0].lower()}{plain[1:]}.")
@@ -153,21 +163,3 @@ def _locate(where: str, error: str, data: Any, model: type) -> KeyPath:
                     path = (*path, key)
                     break
     return path
-
-
-def _options(kind: inspect.Type, path: KeyPath) -> list[inspect.Type]:
-    """The types that a value at this path may have."""
-    if isinstance(kind, inspect.Metadata):
-        return _options(kind.type, path)
-    if isinstance(kind, inspect.UnionType):
-        return [option for member in kind.types for option in _options(member, path)]
-    if not path:
-        return [kind]
-    inner: list[inspect.Type] = []
-    if isinstance(kind, inspect.StructType):
-        inner = [field.type for field in kind.fields if field.name == path[0]]
-    elif isinstance(kind, inspect.DictType):
-        inner = [kind.value_type]
-    elif isinstance(kind, inspect.ListType):
-        inner = [kind.item_type]
-    return [option for member in inner for option in _options(member, path[1:])]

@@ -77,6 +77,7 @@ def _parse(text: str) -> ast.expr:
         tree = ast.parse(" ".join(text.split()), mode="eval").body
     except (SyntaxError, ValueError, MemoryError) as error:
         tip = "; write `and`, `or` and `not`" if re.search(r"&&|\|\||!(?!=)", text) else ""
+        tip = tip or "; write a ratio as `1 / 2`, and a time in seconds" * (":" in text)
         raise ExpressionError(f"`{text}` is not an expression{tip}") from error
     for node in ast.walk(tree):
         if isinstance(node, ast.BitXor):
@@ -158,11 +159,11 @@ def placeholders(template: str) -> list[str]:
     return _PLACEHOLDER.findall(template)
 
 
-def fill(template: str, names: Mapping[str, Any]) -> str:
-    """Replaces each `{expression}` by its value."""
+def fill(template: str, names: Mapping[str, Any], exactly: bool = False) -> str:
+    """Replaces each `{expression}` by its value, which is rounded unless a program is to read it."""
 
     def show(match: re.Match[str]) -> str:
         value = evaluate(match[1], names)
-        return str(int(value)) if float(value).is_integer() else f"{value:.4g}"
+        return str(int(value)) if float(value).is_integer() else str(value) if exactly else f"{value:.4g}"
 
     return _PLACEHOLDER.sub(show, template)

@@ -1,22 +1,28 @@
 """Finds an assignment by name or path, checks it, and reads the files that it points to."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from grader.errors import UsageError
 from grader.spec.assignment import Assignment, reference_of
+from grader.spec.base import Expression
 from grader.spec.document import Document
-from grader.spec.models import Part, Spec
+from grader.spec.models import Part, Question, Spec
 from grader.spec.pack import is_pack, load_pack
 from grader.spec.part_rules import check_part
 from grader.spec.parts import leaves, resolve_parts
 from grader.spec.problems import KeyPath, SpecProblem, demand, one_of, suggest
 from grader.spec.rubric_rules import check_rubric
+from grader.spec.size_rules import check_sizes
 
 SPEC_FILE = "assignment.yaml"
 BUNDLED = "bundled:"
 MAX_FILES_BYTES = 64 << 20
+_RATIO = re.compile(r"(\d+(?:\.\d+)?) ?: ?(\d+(?:\.\d+)?)")
 
 
 def bundled_root() -> Path:
@@ -79,16 +85,31 @@ def load_assignment(location: str) -> Assignment:
     path = find_spec(location)
     document = Document(str(path), path.read_bytes())
     spec = document.convert(Spec)
-    parts = resolve_parts(spec, {name: set(document.data["parts"][name]) for name in spec.parts})
+    spec = replace(spec, questions=[_with_ratios_divided(question) for question in spec.questions])
+    written = document.data["parts"] if spec.parts else {}
+    parts = resolve_parts(spec, {name: set(keys) for name, keys in written.items()})
     try:
         for name, part in parts.items():
             check_part(part, parts, _path_of(name))
         check_rubric(spec, parts)
+        check_sizes(spec, parts)
         files = _read_files(path.parent, spec, parts)
     except SpecProblem as problem:
         raise document.error(problem) from None
     name = path.resolve().parent.name if path.name == SPEC_FILE else path.stem
     return Assignment(name, location, str(path.resolve().parent), spec, parts, files)
+
+
+def _with_ratios_divided(question: Question) -> Question:
+    """`1:2` is a half, as it is in a student's answer."""
+
+    def divided(answer: Expression) -> Expression:
+        ratio = _RATIO.fullmatch(str(answer))
+        return float(ratio[1]) / float(ratio[2]) if ratio and float(ratio[2]) else answer
+
+    if isinstance(question.answer, list):
+        return replace(question, answer=[divided(answer) for answer in question.answer])
+    return question if question.answer is None else replace(question, answer=divided(question.answer))
 
 
 def _path_of(part_name: str) -> KeyPath:

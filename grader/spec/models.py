@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from grader.findings import Kind, Severity
-from grader.spec.base import Expression, Model
+from grader.spec.base import AS_WRITTEN, Expression, Model
 from grader.spec.timing import Speed, Sweep
 
 Points = Annotated[float, Meta(ge=0, le=1e6)]
@@ -70,7 +70,7 @@ class Arg(Model, frozen=True, kw_only=True):
 
 
 class Dimension(Model, frozen=True, kw_only=True):
-    """Bounds on the generated values of one dimension. Explicit shapes are taken as they are."""
+    """Bounds on the generated values of one dimension. They do not apply to explicit shapes."""
 
     min: Expression = 1
     """The least value."""
@@ -126,8 +126,8 @@ class Expect(Model, frozen=True, kw_only=True):
 class Program(Model, frozen=True, kw_only=True):
     """Runs the student's own `main`."""
 
-    argv: list[Expression] = []
-    """Arguments. `{...}` holds an expression."""
+    argv: list[Annotated[Expression, AS_WRITTEN]] = []
+    """Arguments, passed as they are written. `{...}` holds an expression."""
     stdin: list[Expression] = []
     """Arrays and expressions, written as text."""
     inputs: dict[str, list[Expression]] = {}
@@ -264,7 +264,8 @@ class Question(Model, frozen=True, kw_only=True):
     points: Points
     """What it is worth."""
     answer: Expression | list[Expression] | None = None
-    """The right number, or several, as formulas over counters. Without it the instructor marks the answer."""
+    """The right number, or several, as formulas over counters or as ratios such as `1:2`.
+    Without it the instructor marks the answer."""
     unit: str = ""
     """The unit of the answer, such as `ms`."""
     rtol: Annotated[float, Meta(ge=0)] = 0.01

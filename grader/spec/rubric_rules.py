@@ -78,6 +78,8 @@ def _counter_names(part: Part) -> list[str]:
 
 
 def _check_group(group: Group, parts: Mapping[str, Part], measured: list[Requirement], path: KeyPath) -> None:
+    is_switch = str(group.opt_in).lower() in ("false", "no", "off")
+    demand(not is_switch, (*path, "opt_in"), "say how long it takes, or leave this key out.")
     demand(not (group.opt_in and group.points), (*path, "points"), "an opt-in group has `points: 0`.")
     chosen = [(path, group), *(((*path, "also", at), more) for at, more in enumerate(group.also))]
     for at, selection in chosen:

@@ -75,7 +75,8 @@ def test_a_group_without_cases_is_an_error(tmp_path):
 
 
 def test_long_sums_get_whole_numbers():
-    short, long = (case_at(MATMUL, None, {"M": 50_000, "N": 2, "K": k}, 0) for k in (4096, 50_000))
+    short = case_at(MATMUL, None, {"M": 50_000, "N": 2, "K": 4096}, 0)
+    long = case_at(MATMUL, None, {"M": 2, "N": 2, "K": 50_000}, 0)
     assert terms_of(PART.args[2], PART, short.values) == 4096
     assert [distribution(PART.args[0], PART, case).kind for case in (short, long)] == ["uniform", "integers"]
 

@@ -8,6 +8,7 @@ from grader.intake import Submission
 from grader.judge.questions import Answers, UnclearAnswer, read_number, work_out
 from grader.spec.expressions import ExpressionError
 from grader.spec.loader import load_assignment
+from grader.spec.models import Question
 
 SIMPLE = load_assignment("matmul-simple")
 LOADS, RATIO = SIMPLE.spec.questions
@@ -38,13 +39,16 @@ def answers(text):
         ("3.75e-4 seconds", 0.375),
         ("3.75 x 10^-4 s", 0.375),
         ("\N{MINUS SIGN}2", -2),
+        ("3.75 x 10⁻⁴ s", 0.375),
     ],
 )
 def test_a_number_is_read_as_it_was_meant(text, number):
     assert read_number(text, "ms") == pytest.approx(number)
 
 
-@pytest.mark.parametrize("text", ["1 or 16", "1/0", "1e999", "many", "1,024", "8 - 16", "1 2 3 " * 1000])
+@pytest.mark.parametrize(
+    "text", ["1 or 16", "1/0", "1e999", "many", "1,024", "8 - 16", "2⁴", "1 2 3 " * 1000]
+)
 def test_an_unclear_number_is_not_guessed(text):
     with pytest.raises(UnclearAnswer):
         read_number(text, "")
@@ -85,6 +89,32 @@ def test_answers_are_found_however_the_file_was_typed(text):
 def test_a_wrong_answer_says_why_and_where(text, message, line):
     found = answers(text).check(LOADS, [16])
     assert (found.kind, message in found.message, found.line) == ("wrong-answer", True, line)
+
+
+@pytest.mark.parametrize("others", ["", "not: valid: YAML\n"], ids=["yaml", "by line"])
+@pytest.mark.parametrize(
+    "text", ["010", "1:2", "1.10", "1e3", "no", "null", "2025-13-45", "&x is one", "! 16", '"a" or "b"']
+)
+def test_an_answer_is_its_text(text, others):
+    assert answers(f"{others}loads: {text}\r\n").answer(LOADS).given == text
+
+
+@pytest.mark.parametrize("others", ["", "not: valid: YAML\n"], ids=["yaml", "by line"])
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("I used #pragma unroll\n# The next question", "I used #pragma unroll"),
+        (
+            "|-\n  With\n  #pragma unroll\n  on loop #2\n# The next question",
+            "With\n#pragma unroll\non loop #2",
+        ),
+        ("first\nloads: second", "first\n\nsecond"),
+        ("# Write here", None),
+    ],
+)
+def test_whoever_marks_an_answer_sees_all_of_it(written, shown, others):
+    question = Question(name="loads", text="Why?", points=1)
+    assert answers(f"{others}loads: {written}\n").answer(question).given == shown
 
 
 def test_a_missing_file_is_named():
