@@ -20,6 +20,10 @@ CANVAS_EXCUSED = "ex"
 BLACKBOARD_COLUMN = re.compile(r"(.*?)\s*\[Total Pts: ([\d.,]+) ([^\]]*)\]\s*\|\s*(\d+)", re.IGNORECASE)
 SEPARATORS: dict[Platform, str] = {"canvas": ",;", "moodle": ",", "blackboard": ",\t"}
 """Those that each platform imports."""
+IDENTITY = (
+    *(*roster.IDS, *roster.NAMES, *roster.FIRST_NAMES, *roster.LAST_NAMES),
+    *("integration id", "root account", "section"),
+)
 STUDENTS_TEXT = (*roster.NAMES, *roster.FIRST_NAMES, *roster.LAST_NAMES, "group", "online text")
 
 
@@ -52,8 +56,8 @@ class Gradebook:
         self._maximums = _maximums(sheet, platform, self._column, self._people)
 
     def fill(self, summaries: Mapping[str, Summary]) -> Filled:
-        """Only finished grades go in. Every other cell stays as it was."""
-        sheet, rows, filled = self._sheet, [], 0
+        """Only finished grades go in."""
+        sheet, rows, filled = self._sheet, {}, set()
         students_text = set(sheet.columns(*STUDENTS_TEXT))
         kept: dict[str, list[str]] = {}
         for row in sheet.rows:
@@ -64,8 +68,8 @@ class Gradebook:
                     kept.setdefault(reason, []).append(student.id)
                 else:
                     cells[self._column] = self._scaled(row, summary)
-                    filled += 1
-            rows.append(cells)
+                    filled.add(row.line)
+            rows[row.line] = cells
         in_sheet = {student.id for student in self._matches.students.values()}
         kept["they have no row in it"] = [
             it.id for it in summaries.values() if it.status == "graded" and it.id not in in_sheet
@@ -75,14 +79,24 @@ class Gradebook:
             notices.append(f"Found in the gradebook by name alone: {', '.join(it.id for it in by_name)}")
         outcome = (
             f"{self._platform.title()}, column {sheet.header[self._column].strip()!r}: "
-            f"{filled} of {counted(len(self._people), 'row')} filled in"
+            f"{len(filled)} of {counted(len(self._people), 'row')} filled in"
         )
         if len(points := {maximum for maximum, _ in self._maximums.values()}) == 1:
             outcome += f", out of {figure(points.pop())}"
         separator = sheet.separator if sheet.separator in SEPARATORS[self._platform] else ","
-        as_it_came = self._platform == "blackboard" or sheet.encoding.startswith("utf-8")
+        as_it_came = self._platform == "blackboard" or sheet.encoding in ("ascii", "utf-8")
         encoding = sheet.encoding if as_it_came else "utf-8-sig"
-        return Filled(to_csv([sheet.header, *rows], separator, encoding), outcome, notices)
+        return Filled(to_csv(self._upload(rows, filled), separator, encoding), outcome, notices)
+
+    def _upload(self, rows: dict[int, list[str]], filled: set[int]) -> list[list[str]]:
+        """A cell that was only copied, even an empty one, would undo what was entered since the download."""
+        sheet = self._sheet
+        # Moodle's worksheet is of one assignment, and Moodle passes over what has changed since.
+        if self._platform == "moodle":
+            return [sheet.header, *rows.values()]
+        columns = sorted({*sheet.columns(*IDENTITY), self._column})
+        lines = sorted(filled | {_points_row(sheet).line} if self._platform == "canvas" else filled)
+        return [[cells[at] for at in columns] for cells in (sheet.header, *map(rows.__getitem__, lines))]
 
     def _refusal(self, row: Row, summary: Summary) -> str | None:
         if not summary.max_score:
@@ -126,6 +140,13 @@ def _grade_column(sheet: Sheet, platform: Platform, wanted: str | None, title: s
     return chosen[0]
 
 
+def _points_row(sheet: Sheet) -> Row:
+    for row in sheet.rows:
+        if CANVAS_POINTS in map(heading, row.cells):
+            return row
+    raise UsageError(f"{sheet.path} has no row 'Points Possible' to scale to. Export it again.")
+
+
 def _maximums(
     sheet: Sheet, platform: Platform, column: int, people: list[roster.Listed]
 ) -> dict[int, tuple[float, str]]:
@@ -144,8 +165,6 @@ def _maximums(
         parts = BLACKBOARD_COLUMN.fullmatch(sheet.header[column].strip())
         common = maximum(Row(1, []), parts[2] if parts and heading(parts[3]) == "score" else "")
     else:
-        rows = [row for row in sheet.rows if CANVAS_POINTS in map(heading, row.cells)]
-        if not rows:
-            raise UsageError(f"{sheet.path} has no row 'Points Possible' to scale to. Export it again.")
-        common = maximum(rows[0], rows[0].get(column))
+        points = _points_row(sheet)
+        common = maximum(points, points.get(column))
     return {person.row.line: common for person in people}

@@ -20,6 +20,7 @@ from grader.spec.models import Group, Question, Spec
 
 COLUMNS = ("student", "score", "max_score", "status", "checked_score")
 FAILED = "The grader failed."
+TEAMMATE = "Nothing was handed in under this name, but a Canvas group's work has only one member's."
 LATE = "Handed in late."
 ANSWER_CHARACTERS = 2000
 
@@ -53,9 +54,9 @@ class Grading(Struct, frozen=True):
             status: Status = "incomplete" if result.unchecked_points else "graded"
             awaited = list(_awaited(student, result)) if result.unchecked_points else []
         else:
-            why, status = (FAILED, "error") if measured else (ABSENT, "absent")
+            why, status = (FAILED, "error") if measured else (_absence(student), "absent")
             notes.append(f"The grader failed: {measured.message}" if measured else why)
-            settled = self.absent_zero and not measured
+            settled = self.absent_zero and not measured and not student.possible_team
             marks.insert(0, Mark("comment", "comment", None, why))
             result = self._marked(student, self._blank(why, settled), marks)
             if not result.unchecked_points and (scored or settled):
@@ -84,6 +85,10 @@ class Grading(Struct, frozen=True):
         )
         run = Provenance(__version__, "", self.assignment.fingerprint, "", 0, "", ())
         return Result(title="", groups=groups, run=run)
+
+
+def _absence(student: Student) -> str:
+    return TEAMMATE if student.possible_team else ABSENT
 
 
 def _awaited(student: Student, result: Result) -> Iterator[Awaited]:
@@ -120,7 +125,7 @@ def inputs_csv(students: Sequence[Student], strays: Sequence[Stray]) -> bytes:
     for student in students:
         parts = student.entry.parts if student.entry else ()
         names = [wording.visible(part.path[-1]) for part in parts] or [""]
-        notes = " ".join(student.notes if parts else (ABSENT, *student.notes))
+        notes = " ".join(student.notes if parts else (_absence(student), *student.notes))
         rows += [(name, student.id, student.name, notes) for name in names]
     rows += [(stray.name, "", "", f"Not graded: {stray.reason}.") for stray in strays]
     cells = ([as_text(cell) for cell in row] for row in [("input", "student", "name", "note"), *rows])

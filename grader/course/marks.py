@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.atomic import write_atomically
-from grader.course.sheets import Row, Sheet, as_text, figure, heading, read_sheet, read_text, to_csv
+from grader.course.sheets import Row, Sheet, as_text, encoded, figure, heading, read_sheet, read_text, to_csv
 from grader.course.students import Index, Student, id_key, id_keys, name_keys
 from grader.errors import UsageError
 from grader.result.model import Adjustment, Result
@@ -210,4 +210,4 @@ def add_awaited(path: Path, awaited: Iterable[Awaited]) -> None:
         write_atomically(path, to_csv([sheet.header, *rows], encoding=sheet.encoding))
     elif rows:
         added = "\r\n" * (text[-1] not in "\r\n") + to_csv(rows, sheet.separator).decode()
-        write_atomically(path, (text + added).encode(sheet.encoding))
+        write_atomically(path.resolve(), encoded(text + added, sheet.encoding))

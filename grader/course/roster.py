@@ -73,7 +73,7 @@ def people_in(sheet: Sheet, platform: Platform | None) -> list[Listed]:
 
 def match(sheet: Sheet, platform: Platform | None, people: list[Listed], students: list[Student]) -> Matches:
     """By the surest means that both sides have. Names count only where they leave no doubt."""
-    found = _by_platform(platform, people, students) if platform else {}
+    found = _by_platform(sheet, platform, people, students) if platform else {}
     # One whose id on this very platform is known cannot be somebody with another.
     others = [student for student in students if platform not in dict(student.platform_ids)]
 
@@ -98,15 +98,32 @@ def match(sheet: Sheet, platform: Platform | None, people: list[Listed], student
     return Matches(found | by_name, list(by_name.values()))
 
 
-def _by_platform(platform: Platform, people: list[Listed], students: list[Student]) -> dict[int, Student]:
+def _by_platform(
+    sheet: Sheet, platform: Platform, people: list[Listed], students: list[Student]
+) -> dict[int, Student]:
     """Moodle names a team's folder after the team, and with a number that is no participant's."""
-    teams = {_words(person.team) for person in people if person.team}
     known = [student for student in students if platform in dict(student.platform_ids)]
-    by_team = {_words(it.entry.name): it for it in known if it.entry and _words(it.entry.name) in teams}
+    by_team = _teams(sheet, people, known)
     in_teams = {student.id for student in by_team.values()}
     by_id = {id_key(dict(it.platform_ids)[platform]): it for it in known if it.id not in in_teams}
-    pairs = ((it, by_team.get(_words(it.team)) or by_id.get(id_key(it.platform_id))) for it in people)
+    by_id.pop("", None)
+    pairs = ((it, by_team.get(it.team) or by_id.get(id_key(it.platform_id))) for it in people)
     return {person.row.line: student for person, student in pairs if student}
+
+
+def _teams(sheet: Sheet, people: list[Listed], students: list[Student]) -> dict[str, Student]:
+    """A folder's name lacks some of the punctuation of its team's."""
+    rows = {person.team: person.row for person in people if person.team}
+    found: dict[str, Student] = {}
+    for student in students:
+        name = student.entry.name if student.entry else ""
+        alike = [name] if name in rows else [team for team in rows if name and _words(team) == _words(name)]
+        for team in alike:
+            if len(alike) > 1 or team in found:
+                problem = f"it is unclear whether {student.id} is the work of the group {team!r}."
+                raise sheet.error(rows[team], f"{problem} Give the groups distinct names in Moodle.")
+            found[team] = student
+    return found
 
 
 def _words(name: str) -> tuple[str, ...]:
@@ -131,7 +148,7 @@ def read_roster(path: Path) -> Sheet:
     if sheet := read_sheet(path, lambda headings: bool(headings & known)):
         return sheet
     lines = [Row(number, [line]) for number, line in enumerate(read_text(path)[0].splitlines(), 1)]
-    if any(re.search(r"[,;\t|\0]", line.get(0)) for line in lines):
+    if any(re.search(r"[,;\t|]", line.get(0)) for line in lines):
         raise UsageError(
             f"{path} has no column headed ID, Username, Email or Name. Add a header, or list one id per line."
         )

@@ -19,6 +19,7 @@ from grader.course.measuring import Measuring
 from grader.course.pools import Cluster, Local, Pool
 from grader.course.store import EXPORTS, GRADES, INDEX, INPUTS, MARKS, UPLOAD, Remembered, Store
 from grader.course.students import students_of
+from grader.course.teams import note_possible_teams
 from grader.errors import ExitStatus, UsageError
 from grader.intake import Download, read_class
 from grader.judge.options import Options
@@ -91,6 +92,8 @@ class _Run:
         self._students = students_of(download)
         if sheets.roster:
             self._students = roster.enrol(self._students, roster.read_roster(Path(sheets.roster)))
+            if download.platform == "canvas":
+                self._students = note_possible_teams(self._students)
         for name in set(request.regrade) - {student.id for student in self._students}:
             raise UsageError(f"--regrade {name}: there is no such student. Use the ids of grades.csv.")
         rubric = rubric_of(spec, request.without_gpu_groups)
@@ -167,6 +170,13 @@ class _Run:
         elif any(gpu_groups.values()) and backends["emulator",]:
             notices.append(
                 f"These need a GPU: {', '.join(gpu_groups)}. Grade on one, or use --without-gpu-groups."
+            )
+        teams = [student.possible_team for student in self._students if student.possible_team]
+        if teams and request.absent_zero:
+            notices.append(
+                f"No zero for {counted(len(teams), 'absent student')}, since {teams[0]} may be a Canvas "
+                f"group's work: the roster does not have that name for that id. Give a total in {MARKS} "
+                "to those who are in no group that handed in work."
             )
         if len(+backends) > 1:
             notices.append(

@@ -144,3 +144,11 @@ def to_csv(rows: Iterable[Sequence[str]], separator: str = ",", encoding: str = 
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows(rows)
     return text.getvalue().encode(encoding)
+
+
+def encoded(text: str, encoding: str) -> bytes:
+    """As the sheet was saved, unless a new name or answer has a character that its code page lacks."""
+    try:
+        return text.encode(encoding)
+    except UnicodeEncodeError:
+        return text.encode("utf-8-sig")

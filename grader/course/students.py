@@ -22,6 +22,8 @@ class Student(Struct, frozen=True):
     """Such as `("canvas", "3141")`."""
     notes: tuple[str, ...] = ()
     """For the instructor."""
+    possible_team: str = ""
+    """For one without an entry: the id of an entry that may be their team's."""
 
 
 Keys = Callable[[Student], Iterable[str]]
@@ -86,10 +88,14 @@ def id_keys(student: Student) -> Iterator[str]:
     return map(id_key, (student.id, *student.other_ids))
 
 
-def name_keys(name: str) -> set[str]:
-    """The same for `Ann Lee`, `Lee, Ann` and Canvas's `leeann`."""
+def name_words(name: str) -> list[str]:
     letters = "".join(
         c for c in unicodedata.normalize("NFKD", name.casefold()) if not unicodedata.combining(c)
     )
-    words = re.findall(r"[^\W_]+", letters)[:12]
+    return re.findall(r"[^\W_]+", letters)[:12]
+
+
+def name_keys(name: str) -> set[str]:
+    """The same for `Ann Lee`, `Lee, Ann` and Canvas's `leeann`."""
+    words = name_words(name)
     return {"".join(words[start:] + words[:start]) for start in range(len(words))}

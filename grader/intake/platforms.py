@@ -17,7 +17,8 @@ from grader.intake.tree import Place, Tree
 CANVAS_FILE = re.compile(r"(?=_(\d+)_(\d+)_(.+))")
 CANVAS_TEXT = re.compile(r"(.*)_(\d+)_((?:text|link)\.html)")
 CANVAS_ANONYMOUS = re.compile(r"((?:LATE_|late_)?)anon_([A-Za-z0-9]+)_(?:(\d+)_)?(.+)")
-MOODLE = re.compile(r"(.*?)_(\d+)_assignsubmission_[a-z]+(?:_(.*))?")
+MOODLE = re.compile(r"(.*?)(?:_(\d+))?_assignsubmission_[a-z]+(?:_(.*))?")
+"""The default group, which holds all who are in no other, has no number."""
 BLACKBOARD = re.compile(r"(.+?)_[^_]+_(\d{4}(?:-\d\d){5})(?:_(.+)|\.txt)")
 BLACKBOARD_RECEIPT = re.compile(r"[^:\n]+: *(.*?) *\(([^()\n]+)\)\s*$")
 MAX_RECEIPT_BYTES = 1 << 20
@@ -93,11 +94,11 @@ def moodle(listing: Listing) -> Reading:
     parts: dict[tuple[str, str], list[Upload]] = defaultdict(list)
     for name in listing.is_folder:
         if found := MOODLE.fullmatch(name):
-            parts[found[1], found[2]].append(listing.part(name, found[3]))
+            parts[found[1], found[2] or ""].append(listing.part(name, found[3]))
     return Reading(
         [
-            Owner(id=f"{student}_{number}", name=student, platform_id=number, parts=tuple(own))
-            for (student, number), own in parts.items()
+            Owner(id=f"{name}_{number}" if number else name, name=name, platform_id=number, parts=tuple(own))
+            for (name, number), own in parts.items()
         ]
     )
 

@@ -31,13 +31,25 @@ def filled(tmp_path, present, text, scores, column=None, encoding="utf-8"):
 @pytest.mark.parametrize("column", ["lab 3", "Lab 3 (8812)", "8812"])
 def test_canvas_gets_only_finished_grades_scaled_to_its_points(tmp_path, column):
     text, notices = filled(tmp_path, students(tmp_path, CANVAS), CANVAS_SHEET, [90, -45, 60], column)
-    assert text == CANVAS_SHEET.replace("9,,90", "9,13.33,90").replace("=cmd", "'=cmd")
+    assert text.splitlines() == [
+        "Student,ID,SIS User ID,Section,Lab 3 (8812)",
+        "Points Possible,,,,20",
+        '"Lee, Ann",3141,417,A,13.33',
+    ]
     assert notices == ["Not in the upload, as they are excused in Canvas: chenwei_3143"]
 
 
 def test_a_student_number_is_never_taken_for_a_canvas_id(tmp_path):
     text, _ = filled(tmp_path, gradescope_pair(tmp_path), CANVAS_SHEET, [90, 45], "Lab 3")
-    assert [line.split(",")[-2] for line in text.splitlines()[2:]] == ["20", "10", "EX"]
+    assert text.splitlines()[2:] == ['"Lee, Ann",3141,417,A,20', "'=cmd|'/c calc'!A0,3142,3141,A,10"]
+
+
+def test_a_sheet_that_excel_saved_goes_to_canvas_as_utf_8_without_its_notes(tmp_path):
+    sheet = "Student;ID;Section;Notes;Lab (1)\nPoints Possible;;;;9\nMüller, José;3141;A;old;\n"
+    present = students(tmp_path, CANVAS[:1])
+    book = Gradebook(saved(tmp_path, sheet, "utf-16"), None, "Scan", present)
+    content = book.fill({it.id: Summary(it.id, "", "graded", 60, 90) for it in present}).content
+    assert content.decode().splitlines()[1:] == ["Points Possible;;;9", "Müller, José;3141;A;6"]
 
 
 def test_moodle_keeps_its_decimal_comma_and_locked_grades(tmp_path):
@@ -52,13 +64,32 @@ def test_a_moodle_team_gets_its_grade_and_a_participant_with_the_teams_number_do
     assert text == sheet.replace("Red,,", "Red,6,")
 
 
-def test_blackboard_comes_back_as_it_was_downloaded(tmp_path):
+@pytest.mark.parametrize("name", ["assignsubmission_file/a.cu", "assignsubmission_file_a.cu"])
+def test_moodles_default_group_is_a_team_without_a_number(tmp_path, name):
+    rows = "P 7,Default group,,9\nP 8,Red,,9\nP 9,Default group,,9\n"
+    sheet = f"Identifier,Group,Grade,Maximum Grade\n{rows}"
+    present = students(tmp_path, [f"Default group_{name}", f"Red_7_{name}"])
+    assert [it.id for it in present] == ["Default group", "Red_7"]
+    text, _ = filled(tmp_path, present, sheet, [30, 60])
+    assert text == sheet.replace("Red,,", "Red,6,").replace("group,,", "group,3,")
+
+
+def test_moodle_teams_with_like_names_are_told_apart_or_refused(tmp_path):
+    sheet = "Identifier,Group,Grade,Maximum Grade\nP 7,C,,9\nP 8,C++,,9\n"
+    text, _ = filled(tmp_path, students(tmp_path, ["C++_1_assignsubmission_file/a.cu"]), sheet, [60])
+    assert text == sheet.replace("C++,,", "C++,6,")
+    twins = students(tmp_path, [f"C_{number}_assignsubmission_file/a.cu" for number in (1, 2)])
+    with pytest.raises(UsageError, match="distinct names"):
+        filled(tmp_path, twins, sheet, [30, 60])
+
+
+def test_blackboard_gets_one_column_in_its_own_encoding(tmp_path):
     sheet = (
         "Last Name\tUsername\tTotal [Total Pts: up to 45 Score] |1\tLab 3 [Total Pts: 45 Score] |123456\n"
         "Lee\talee\t0\tNeeds Grading\n"
     )
     text, notices = filled(tmp_path, students(tmp_path, BLACKBOARD), sheet, [61, 90], encoding="utf-16")
-    assert text == sheet.replace("Needs Grading", "30.5")
+    assert text == "Last Name\tUsername\tLab 3 [Total Pts: 45 Score] |123456\nLee\talee\t30.5\n"
     assert notices == ["Not in the upload, as they have no row in it: bdiaz"]
 
 
