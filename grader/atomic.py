@@ -1,5 +1,6 @@
 """Writes files that others may be reading."""
 
+import glob
 import os
 from pathlib import Path
 
@@ -13,4 +14,16 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
         draft.replace(path)
     finally:
+        draft.unlink(missing_ok=True)
+
+
+def update(path: Path, content: bytes) -> None:
+    """Writes only what has changed, so that a run with nothing new needs no room on the disk."""
+    if not path.exists() or path.read_bytes() != content:
+        write_atomically(path, content)
+
+
+def remove_drafts(path: Path) -> None:
+    """Those that a killed run left. Only for a file that no other process is writing."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}"):
         draft.unlink(missing_ok=True)

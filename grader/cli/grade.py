@@ -67,6 +67,12 @@ def grade(
         list[str] | None,
         typer.Option(metavar="ID", description="Run this student's unchanged work again. Repeatable."),
     ] = None,
+    same_assignment: Annotated[
+        bool,
+        typer.Option(
+            "--same-assignment", description="DIR is this assignment's, however much it has changed."
+        ),
+    ] = False,
     jobs: Annotated[
         int | None,
         typer.Option(ge=1, le=4096, description="Submissions at a time. By default, one per core."),
@@ -112,6 +118,7 @@ def grade(
         without_gpu_groups=without_gpu_groups,
         absent_zero=absent_zero,
         regrade=regrade or (),
+        same_assignment=same_assignment,
     )
     try:
         outcome = grade_class(request, say)

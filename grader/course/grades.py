@@ -13,7 +13,7 @@ from grader.course.students import Student
 from grader.intake import Stray
 from grader.report import wording
 from grader.report.course import Status, Summary, summarize
-from grader.result.model import GroupResult, Provenance, Result
+from grader.result.model import Answer, GroupResult, Provenance, Result
 from grader.spec.assignment import Assignment
 from grader.spec.loader import name_for_students
 from grader.spec.models import Group, Question, Spec
@@ -22,6 +22,7 @@ COLUMNS = ("student", "score", "max_score", "status", "checked_score")
 FAILED = "The grader failed."
 TEAMMATE = "Nothing was handed in under this name, but a Canvas group's work has only one member's."
 LATE = "Handed in late."
+ANSWER = "Answer: "
 ANSWER_CHARACTERS = 2000
 
 
@@ -97,10 +98,14 @@ def _awaited(student: Student, result: Result) -> Iterator[Awaited]:
         if group.unchecked_points and (group.unchecked != "gpu-only" or result.run.device):
             why = wording.why_unchecked(group)
             if group.answer and group.unchecked == "manual":
-                given = [group.answer.given or "", *(f"See {name}" for name in group.answer.documents)]
-                why = "\n".join(filter(None, given))[:ANSWER_CHARACTERS] or "No answer."
-                why = f"Answer: {why}" if group.answer.given else why
+                why = answer_to_mark(group.answer)
             yield Awaited(student, group.name, group.points, why)
+
+
+def answer_to_mark(answer: Answer) -> str:
+    given = [answer.given or "", *(f"See {name}" for name in answer.documents)]
+    text = "\n".join(filter(None, given))[:ANSWER_CHARACTERS] or "No answer."
+    return f"{ANSWER}{text}" if answer.given else text
 
 
 def grades_csv(summaries: Sequence[Summary], rubric: dict[str, float]) -> bytes:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.atomic import write_atomically
+from grader.cache import digest
 from grader.course.sheets import Row, Sheet, as_text, encoded, figure, heading, read_sheet, read_text, to_csv
 from grader.course.students import Index, Student, id_key, id_keys, name_keys
 from grader.errors import UsageError
@@ -50,6 +51,13 @@ class Mark(Struct, frozen=True):
     percent: str = ""
 
 
+class MarkRow(Struct, frozen=True):
+    key: str
+    """Changes when a person edits the row, but not when a spreadsheet saves it again."""
+    item: str
+    why: str
+
+
 class Awaited(Struct, frozen=True):
     """A row for the instructor to fill in."""
 
@@ -63,6 +71,7 @@ class MarksReader:
     def __init__(self, students: Sequence[Student], rubric: dict[str, float]) -> None:
         """`rubric` has the points of each group and question that counts."""
         self.marks: dict[str, list[Mark]] = defaultdict(list)
+        self.rows: dict[str, list[MarkRow]] = defaultdict(list)
         self.notices: list[str] = []
         self._rubric = rubric
         self._ids = {student.id: student for student in students}
@@ -70,8 +79,7 @@ class MarksReader:
         self._by_name = Index(students, lambda student: name_keys(student.name))
         self._places: dict[tuple[str, Mark], str] = {}
 
-    def read(self, path: Path) -> None:
-        sheet = _open(path)
+    def read(self, sheet: Sheet) -> None:
         columns = {name: sheet.column(*headings) for name, headings in COLUMNS.items()}
         self._check_other_columns(sheet, set(columns.values()))
         for row in sheet.rows:
@@ -81,7 +89,7 @@ class MarksReader:
                 if cells["why"] == ABSENT and student.entry:
                     problem = f"{student.id} has handed in work since. Delete this row, or empty its 'why'."
                     raise sheet.error(row, problem)
-                self._add(sheet, row, student, self._mark(sheet, row, cells))
+                self._add(sheet, row, student, self._mark(sheet, row, cells), cells)
 
     def _check_other_columns(self, sheet: Sheet, known: set[int | None]) -> None:
         meaningful = [*COLUMNS, *filter(None, KINDS), *map(heading, self._rubric)]
@@ -133,7 +141,7 @@ class MarksReader:
             raise sheet.error(row, f"there is no item {text!r}. {suggest(text, names)}")
         return KINDS[heading(text)], KINDS[heading(text)]
 
-    def _add(self, sheet: Sheet, row: Row, student: Student, mark: Mark) -> None:
+    def _add(self, sheet: Sheet, row: Row, student: Student, mark: Mark, cells: dict[str, str]) -> None:
         marks = self.marks[student.id]
         if mark in marks:  # The same row in two sheets must not count twice.
             return
@@ -142,6 +150,9 @@ class MarksReader:
                 place = self._places[student.id, earlier]
                 raise sheet.error(row, f"{student.id} has {problem}, here and at {place}. Keep one of them.")
         marks.append(mark)
+        texts = (id_key(cells["student"]), heading(mark.comment), heading(cells["why"]))
+        key = digest(mark.item, mark.percent or mark.points, texts)
+        self.rows[student.id].append(MarkRow(key, mark.item, cells["why"]))
         self._places[student.id, mark] = f"{sheet.path}:{row.line}"
 
 
@@ -156,7 +167,7 @@ def _conflict(first: Mark, second: Mark) -> str | None:
     return None
 
 
-def _open(path: Path) -> Sheet:
+def open_marks(path: Path) -> Sheet:
     def is_header(headings: set[str]) -> bool:
         has = {name for name, spellings in COLUMNS.items() if headings.intersection(spellings)}
         return "student" in has and bool(has & {"item", "points", "comment"})
@@ -164,6 +175,11 @@ def _open(path: Path) -> Sheet:
     if sheet := read_sheet(path, is_header):
         return sheet
     raise UsageError(f"{path} has no header. Its first row must be: student,item,points,comment")
+
+
+def has_marks(sheet: Sheet) -> bool:
+    columns = sheet.columns(*COLUMNS["points"], *COLUMNS["comment"])
+    return any(row.get(column) for row in sheet.rows for column in columns)
 
 
 def apply_marks(result: Result, marks: Sequence[Mark], spec: Spec) -> Result:
@@ -196,7 +212,7 @@ def _adjustment(mark: Mark, result: Result) -> Adjustment:
 def add_awaited(path: Path, awaited: Iterable[Awaited]) -> None:
     """Adds an empty row for each that has none. What the instructor wrote stays as it is."""
     text = read_text(path)[0] if path.exists() else ""
-    sheet = _open(path) if text else Sheet(path, list(COLUMNS), [])
+    sheet = open_marks(path) if text else Sheet(path, list(COLUMNS), [])
     columns = {name: sheet.column(*headings) for name, headings in COLUMNS.items()}
     listed = {(id_key(row.get(columns["student"])), heading(row.get(columns["item"]))) for row in sheet.rows}
     rows = []

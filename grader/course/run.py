@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -13,12 +13,16 @@ from grader import __version__
 from grader.course import roster
 from grader.course.gradebook import Gradebook
 from grader.course.grades import Grading, grades_csv, inputs_csv, rubric_of
+from grader.course.identity import identity_of
 from grader.course.jobs import Fault, Setup
-from grader.course.marks import Awaited, MarksReader, add_awaited
+from grader.course.mark_files import MarkFiles
+from grader.course.marks import Awaited, add_awaited
 from grader.course.measuring import Measuring
 from grader.course.pools import Cluster, Local, Pool
-from grader.course.store import EXPORTS, GRADES, INDEX, INPUTS, MARKS, UPLOAD, Remembered, Store
-from grader.course.students import students_of
+from grader.course.record import Remembered
+from grader.course.second_look import SecondLook
+from grader.course.store import EXPORTS, GRADES, INDEX, INPUTS, MARKS, PRIVATE, STUDENTS, UPLOAD, Store
+from grader.course.students import Student, students_of
 from grader.course.teams import note_possible_teams
 from grader.errors import ExitStatus, UsageError
 from grader.intake import Download, read_class
@@ -45,6 +49,7 @@ class Request(Struct, frozen=True, kw_only=True):
     without_gpu_groups: bool = False
     absent_zero: bool = False
     regrade: Sequence[str] = ()
+    same_assignment: bool = False
 
 
 class Outcome(Struct, frozen=True):
@@ -64,7 +69,7 @@ def grade_class(request: Request, say: Callable[[str], None]) -> Outcome:
     if not download.entries:
         example = f" ({download.strays[0].name} is {download.strays[0].reason})" if download.strays else ""
         raise UsageError(f"there are no submissions in {request.submissions}{example}")
-    with Store(request.out) as store:
+    with Store(request.out, identity_of(request.assignment), request.same_assignment, say) as store:
         return _Run(request, download, store, say).complete()
 
 
@@ -74,11 +79,25 @@ def _check_paths(request: Request) -> None:
         raise UsageError(
             f"{request.out} would be taken for a student. Give --out a folder outside the class's."
         )
+    if any(request.submissions.resolve().is_relative_to(out / name) for name in (PRIVATE, STUDENTS)):
+        raise UsageError(
+            f"the results would be written into {request.submissions}. Give --out another folder."
+        )
     for path in filter(None, (request.roster, request.gradebook, *request.marks)):
         if path.resolve() in (out / name for name in EXPORTS):
             raise UsageError(f"{path} is written anew by each run. Give a copy that lies somewhere else.")
     if request.column and not request.gradebook:
         raise UsageError("--column names a column of the sheet that --gradebook gives. Give that too.")
+
+
+class _Graded(Struct, frozen=True):
+    """What is kept of a student once their report is written."""
+
+    summary: Summary
+    awaited: list[Awaited]
+    backends: tuple[str, ...] | None
+    status: ExitStatus
+    needs_second_look: bool
 
 
 class _Run:
@@ -96,15 +115,15 @@ class _Run:
                 self._students = note_possible_teams(self._students)
         for name in set(request.regrade) - {student.id for student in self._students}:
             raise UsageError(f"--regrade {name}: there is no such student. Use the ids of grades.csv.")
-        rubric = rubric_of(spec, request.without_gpu_groups)
-        reader = MarksReader(self._students, rubric)
-        own = [path for path in [request.out / MARKS] if path.exists()]
-        for path in (*own, *map(Path, sheets.marks)):
-            reader.read(path)
-        self._grading = Grading(request.assignment, rubric, reader.marks, request.absent_zero)
-        self._notices = reader.notices
+        self._rubric = rubric_of(spec, request.without_gpu_groups)
+        self._marks = MarkFiles(request.out, [*map(Path, sheets.marks)], self._students, self._rubric)
+        self._second_look = SecondLook(store.record, self._students)
+        self._graded: dict[str, _Graded] = {}
+        self._notices: list[str] = []
         book = request.gradebook
         self._gradebook = Gradebook(book, request.column, spec.title, self._students) if book else None
+        present = [student.id for student in self._students if student.entry]
+        store.reserve(present, [student.id for student in self._students if not student.entry], bool(book))
         store.remember(sheets)
 
     def _sheets(self) -> Remembered:
@@ -129,31 +148,54 @@ class _Run:
         request, store = self._request, self._store
         options = replace(request.options, secret=store.secret())
         setup = Setup(os.urandom(8).hex(), __version__, request.assignment, options)
-        summaries: dict[str, Summary] = {}
-        awaited: list[Awaited] = []
-        backends: Counter[tuple[str, ...]] = Counter()
-        statuses = {ExitStatus.PASSED}
-        measuring = Measuring(setup, store, lambda: self._pool(setup), self._say)
-        with closing(measuring), closing(measuring.results(self._students, request.regrade)) as results:
-            for student, measured in results:
-                grade = self._grading.grade(student, measured)
-                store.publish(student.id, grade.result)
-                summaries[student.id] = grade.summary
-                awaited += grade.awaited
-                if isinstance(measured, Result):
-                    backends[measured.run.backends] += 1
-                elif isinstance(measured, Fault) and grade.summary.status == "error":
-                    statuses.add(measured.status)
-        self._notices += [*measuring.notices, *self._class_notices(backends)]
-        if gone := store.keep_only(summaries):
+        with closing(Measuring(setup, store, lambda: self._pool(setup), self._say)) as measuring:
+            self._grade(measuring, self._students, request.regrade)
+            counts = (measuring.graded, measuring.reused)
+            while remarked := self._marks.refresh():
+                self._grade(measuring, remarked, ())
+        graded = [self._graded[student.id] for student in self._students]
+        awaited = sorted(
+            (row for it in graded for row in it.awaited), key=lambda it: (it.item, it.student.id)
+        )
+        backends = Counter(it.backends for it in graded if it.backends is not None)
+        self._notices += [*self._mark_notices(graded), *measuring.notices, *self._class_notices(backends)]
+        if gone := store.keep_only(self._graded):
             self._notices.append(f"Took down the reports of {counted(gone, 'student')} not in this download.")
-        summaries = {student.id: summaries[student.id] for student in self._students}
-        upload = self._export(summaries)
-        awaited.sort(key=lambda it: (it.item, it.student.id))
         add_awaited(request.out / MARKS, awaited)
+        upload = self._export({it.summary.id: it.summary for it in graded})
+        statuses = {it.status for it in graded}
         status = ExitStatus.USAGE if ExitStatus.USAGE in statuses else max(statuses)
-        counts = (measuring.graded, measuring.reused, len(awaited))
-        return Outcome(list(summaries.values()), *counts, self._notices, upload, status)
+        return Outcome([it.summary for it in graded], *counts, len(awaited), self._notices, upload, status)
+
+    def _grade(self, measuring: Measuring, students: Sequence[Student], again: Collection[str]) -> None:
+        request, reader = self._request, self._marks.reader
+        grading = Grading(request.assignment, self._rubric, reader.marks, request.absent_zero)
+        self._second_look.take(reader.rows)
+        with closing(measuring.results(students, again)) as results:
+            for student, measured in results:
+                outdated = self._second_look.outdated(student, measured)
+                notes = [f"Marked before they handed in this work: {', '.join(outdated)}."] * bool(outdated)
+                grade = grading.grade(replace(student, notes=(*student.notes, *notes)), measured)
+                self._store.publish(student.id, grade.result)
+                fault = measured if isinstance(measured, Fault) and grade.summary.status == "error" else None
+                self._graded[student.id] = _Graded(
+                    grade.summary,
+                    grade.awaited,
+                    measured.run.backends if isinstance(measured, Result) else None,
+                    fault.status if fault else ExitStatus.PASSED,
+                    bool(outdated),
+                )
+
+    def _mark_notices(self, graded: Sequence[_Graded]) -> list[str]:
+        notices = list(self._marks.reader.notices)
+        if ids := [it.summary.id for it in graded if it.needs_second_look]:
+            notices.append(
+                "These have handed in other work since they were marked. The marks still count: change each, "
+                f"or write 'checked' as its why. Take a second look at {', '.join(ids)}"
+            )
+        if dropped := self._second_look.dropped():
+            notices.append(f"Marks that the last run had, and that no sheet has now: {', '.join(dropped)}")
+        return notices
 
     def _pool(self, setup: Setup) -> Pool:
         jobs, address = self._request.jobs, self._request.scheduler
@@ -198,6 +240,6 @@ class _Run:
             self._notices += filled.notices
         contents[INPUTS] = inputs_csv(self._students, self._download.strays)
         contents[INDEX] = render_index(self._request.assignment.spec.title, ordered, self._notices).encode()
-        contents[GRADES] = grades_csv(ordered, self._grading.rubric)
+        contents[GRADES] = grades_csv(ordered, self._rubric)
         self._store.export(contents)
         return upload

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from grader.course.grades import Grading, grades_csv, rubric_of
 from grader.course.jobs import Fault
-from grader.course.marks import MarksReader, add_awaited
+from grader.course.marks import MarksReader, add_awaited, open_marks
 from grader.course.students import Student
 from grader.errors import UsageError
 from grader.report.student import render
@@ -42,7 +42,7 @@ def grades(tmp_path):
     def grades(text, measured=MEASURED, without_gpu=True, absent_zero=False, encoding="utf-8"):
         rubric = rubric_of(spec, without_gpu)
         reader = MarksReader(everyone, rubric)
-        reader.read(saved(tmp_path, text, encoding))
+        reader.read(open_marks(saved(tmp_path, text, encoding)))
         grading = Grading(replace(matmul, spec=spec), rubric, reader.marks, absent_zero)
         return {it.id: grading.grade(it, measured if it.entry else None) for it in everyone}
 

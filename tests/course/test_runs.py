@@ -45,7 +45,7 @@ def test_a_rerun_runs_only_what_changed(tmp_path):
     assert "1 run now" in course.grade("--regrade=s00")
     assert "2 run now" in course.grade("--seed=1", "--jobs=1")
     assert (course.out / "private/secret-seed").read_bytes().strip() == secret
-    (course.out / "private/secret-seed").write_text("5", "utf-8")
+    (course.out / "private/secret-seed").write_text("5\n", "utf-8")
     assert "2 run now" in course.grade("--jobs=1")
     course.spec.write_text(SPEC.replace("N: 32", "N: 30"), "utf-8")
     assert "2 run now" in course.grade("--jobs=1")
