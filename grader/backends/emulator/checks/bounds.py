@@ -48,7 +48,9 @@ def _permits(region: Region, site: Site) -> int:
 @inlined
 def fits(region: Region, address: int, pattern: Pattern, site: Site) -> int:
     origin = address - region.start
-    inside = -pattern.low <= origin <= region.size - site.size - pattern.high
+    first = -pattern.low
+    last = region.size - site.size - pattern.high
+    inside = first <= origin <= last
     return inside and not (address | pattern.bits) & (site.size - 1) and _permits(region, site)
 
 
@@ -65,6 +67,8 @@ def valid_lanes(access: Access, region: Region) -> int:
 @inlined
 def report(access: Access, region: Region, lane: int) -> None:
     address = access.addresses[lane]
-    is_inside = 0 <= address - region.start <= region.size - access.site.size
+    origin = address - region.start
+    last = region.size - access.site.size
+    is_inside = 0 <= origin <= last
     cause = mix(mix(access.place, region.start), 2 * access.site.operation + is_inside)
     report_once(access.warp, Event.INVALID_ACCESS, cause, lane, address, region.address)

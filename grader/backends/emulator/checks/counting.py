@@ -67,9 +67,8 @@ def add_bill(warp: Warp, bill: Bill, mask: int) -> None:
     threads = count_ones(mask)
     for index in range(bill.count):
         item = bill.items + index
-        _row(warp, place_of(warp, item.place))[item.column] += item.amount * (
-            threads if item.per_thread else 1
-        )
+        amount = item.amount * (threads if item.per_thread else 1)
+        _row(warp, place_of(warp, item.place))[item.column] += amount
     if bill.flops:
         _tally(warp, _FLOPS_TALLY, mask, bill.flops)
 
@@ -111,7 +110,8 @@ def on_access(access: Access, space: int) -> None:
             _tally(access.warp, _SHARED_TALLY + site.operation, access.mask, site.components)
         if not site.unpriced:
             row[_SHARED_REQUESTS] += access.part <= 1
-            row[_BANK_CONFLICTS] += _bank_conflicts(access)
+            conflicts = _bank_conflicts(access)
+            row[_BANK_CONFLICTS] += conflicts
     elif space == Space.GLOBAL:
         _on_global_access(access, row)
     elif space == Space.LOCAL:
@@ -138,7 +138,8 @@ def _on_global_access(access: Access, row: Longs) -> None:
     _tally(access.warp, _GLOBAL_TALLY + site.operation, access.mask, each)
     if not site.unpriced:
         row[_LOAD_REQUESTS + 2 * site.operation] += access.part <= 1
-        row[_LOAD_REQUESTS + 2 * site.operation + 1] += _sectors(access)
+        sectors = _sectors(access)
+        row[_LOAD_REQUESTS + 2 * site.operation + 1] += sectors
     if site.operation == Operation.STORE:
         region.stores += elements
     else:

@@ -278,7 +278,9 @@ def _replace_write(access: Access, since: int, cell: int, stamp: int, is_silent:
         shadow.displace(warp.block, since, region.others + cell, earlier | AGREED, stamp)
         return AGREED
     if is_ordered:
-        if strength_of(earlier) < Strength.POLL <= strength_of(stamp):
+        before = strength_of(earlier)
+        now = strength_of(stamp)
+        if before < Strength.POLL <= now:
             # Other threads' atomics will agree with this one, but may still race with what it replaces.
             region.reads[cell] = earlier
         return 0

@@ -1,7 +1,9 @@
 """A small subset of Python that is compiled to machine code. The runtime and the checks are written in it.
 
 A `@routine` may use assignments, `if`, `while`, `for` over `range` or `lanes`, and other routines. Every
-`int` is a signed 64-bit integer, and a global is read once, when the routine is compiled.
+`int` is a signed 64-bit integer, and a global is read once, when the routine is compiled. `//` and `%` are
+for numbers that are not negative. `subset.py` lists the syntax. All else, and any mismatch of types, is
+refused when the routine is compiled.
 """
 
 from grader.backends.emulator.native.language import (

@@ -72,6 +72,11 @@ class Reference:
         return self.address != 0
 
 
+def is_reference(kind: object) -> bool:
+    """Whether it is a kind of pointer or record, and not one of their base classes."""
+    return isinstance(kind, type) and issubclass(kind, Reference) and hasattr(kind, "SIZE")
+
+
 class Pointer(Reference):
     CTYPE: ClassVar[Any]
     SIGNED: ClassVar[bool] = True
@@ -119,16 +124,26 @@ class Longs(Pointer):
 
 
 class Field:
-    def __init__(self, offset: int, type_name: str, module: str, is_inline: bool) -> None:
+    def __init__(self, record: type, name: str, annotation: object, offset: int) -> None:
         self.offset = offset
-        self.is_inline = is_inline
-        self._type_name = type_name
-        self._names = vars(sys.modules[module])
+        self._array = vars(record).get(name)
+        self.is_inline = name in vars(record)
+        self._title, self._annotation = f"{record.__name__}.{name}", annotation
+        self._names = {"int": int}, vars(sys.modules[record.__module__])
 
     @cached_property
     def type(self) -> Any:
         """Looked up late, because records refer to each other."""
-        return self._names.get(self._type_name, int)
+        kind = self._annotation
+        if isinstance(kind, str):
+            kind = next((names[kind] for names in self._names if kind in names), None)
+        if kind is not int and not is_reference(kind):
+            raise TypeError(
+                f"{self._title}: a field is an int, a pointer or a record, not {self._annotation}"
+            )
+        if self.is_inline and kind is not self._array.__class__:
+            raise TypeError(f"{self._title}: its elements are not those of {self._annotation}")
+        return kind
 
     def __get__(self, record: "Record | None", owner: object) -> Any:
         if record is None:
@@ -148,15 +163,18 @@ class Record(Reference):
 
     @override
     def __init_subclass__(cls) -> None:
+        if cls.__bases__ != (Record,):
+            raise TypeError(f"{cls.__name__}: a record cannot inherit fields")
         cls.FIELDS = {}
         offset, alignment = 0, 8
         for name, annotation in inspect.get_annotations(cls).items():
-            array = vars(cls).get(name)
-            if array is not None:
+            array: Any = vars(cls).get(name)
+            if name in vars(cls):
+                if not isinstance(array, Pointer) or not isinstance(array.owner, int):
+                    raise TypeError(f"{cls.__name__}.{name}: a field starts as zero, and has no default")
                 alignment = 32
                 offset = -(-offset // alignment) * alignment
-            type_name = annotation if isinstance(annotation, str) else annotation.__name__
-            cls.FIELDS[name] = Field(offset, type_name, cls.__module__, array is not None)
+            cls.FIELDS[name] = Field(cls, name, annotation, offset)
             setattr(cls, name, cls.FIELDS[name])
             offset += 8 if array is None else -(-array.owner * array.SIZE // 8) * 8
         cls.SIZE = -(-offset // alignment) * alignment
@@ -173,6 +191,8 @@ class Record(Reference):
     @classmethod
     def table(cls, rows: list[dict[str, int]]) -> Self:
         """Consecutive records, of a type without inline arrays."""
+        if unknown := set().union(*rows) - cls.FIELDS.keys():
+            raise TypeError(f"{cls.__name__} has no field {min(unknown)}")
         values = Longs.holding([row.get(name, 0) for row in rows for name in cls.FIELDS])
         return cls(values.address, values)
 

@@ -1,14 +1,14 @@
 """The LLVM IR for each operator and built-in function of a routine."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from llvmlite import ir
 
 from grader.backends.emulator.native import language
-from grader.backends.emulator.native.language import LANES, Lanes, Reference
+from grader.backends.emulator.native.language import LANES, Lanes, Pointer, Reference, Words
 
 I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 POINTER = ir.PointerType()
@@ -89,8 +89,18 @@ def call_address(builder: ir.IRBuilder, code: ir.Value, *arguments: ir.Value) ->
     return builder.call(builder.inttoptr(code, signature.as_pointer()), arguments)
 
 
+def undefined(operator: ast.operator, left: Value, right: Value) -> str | None:
+    """Why a constant operand rules the operation out. Other operands are the routine's to keep in range."""
+    first, second = (it.raw.constant if type(it.raw) is ir.Constant else 1 for it in (left, right))
+    if isinstance(operator, ast.FloorDiv | ast.Mod) and (left.type is Lanes or first < 0 or second <= 0):
+        return "division and remainder are for ints that are not negative"
+    bits = (left.raw.type.element if left.type is Lanes else left.raw.type).width
+    if isinstance(operator, ast.LShift | ast.RShift) and not 0 <= second < bits:
+        return f"a shift is by 0 to {bits - 1} bits"
+    return None
+
+
 def arithmetic(builder: ir.IRBuilder, operator: ast.operator, left: Value, right: Value) -> Value:
-    """Division and remainder are for numbers that are not negative."""
     if issubclass(left.type, Reference):
         return Value(builder.add(left.raw, builder.mul(right.raw, I64(left.type.SIZE))), left.type)
     operands = _alike(builder, left, right) if left.type is Lanes else (left.raw, right.raw)
@@ -160,27 +170,55 @@ def _copy(builder: ir.IRBuilder, target: Value, source: Value, count: Value) -> 
     intrinsic(builder, "memcpy.p0.p0.i64", ir.VoidType(), *pointers, count.raw, I1(0))
 
 
-METHODS: dict[str, Callable[..., Value]] = {
-    "equal": partial(_compare, "=="),
-    "less": partial(_compare, "<"),
-    "at_least": partial(_choose, ">"),
-    "keep": partial(_blend, 1),
-    "replace": partial(_blend, -1),
-    "min": partial(_reduce, "smin"),
-    "max": partial(_reduce, "smax"),
-    "sum": partial(_reduce, "add"),
-    "union": partial(_reduce, "or"),
-    "widen": lambda builder, values: Value(resize(builder, values.raw, 64, signed=True), Lanes),
-    "gather": _gather,
-    "pick": _pick,
+def lowest(builder: ir.IRBuilder, mask: Value) -> Value:
+    return Value(intrinsic(builder, "cttz.i64", I64, mask.raw, I1(0)))
+
+
+def _count_ones(builder: ir.IRBuilder, mask: Value) -> Value:
+    return Value(intrinsic(builder, "ctpop.i64", I64, mask.raw))
+
+
+def _widen(builder: ir.IRBuilder, values: Value) -> Value:
+    return Value(resize(builder, values.raw, 64, signed=True), Lanes)
+
+
+def _invoke(builder: ir.IRBuilder, *values: Value) -> Value:
+    return Value(call_address(builder, *(value.raw for value in values)))
+
+
+Takes = Sequence[tuple[type, ...]]
+
+
+class Builtin(NamedTuple):
+    emit: Callable[..., Value | None]
+    takes: Takes
+    """The types that each argument may have. A method's first is its owner."""
+    more: tuple[type, ...] = ()
+    """Those of any further arguments."""
+
+
+_INT, _LANES, _EITHER = (int,), (Lanes,), (Lanes, int)
+METHODS = {
+    "equal": Builtin(partial(_compare, "=="), [_LANES, _EITHER]),
+    "less": Builtin(partial(_compare, "<"), [_LANES, _EITHER]),
+    "at_least": Builtin(partial(_choose, ">"), [_LANES, _EITHER]),
+    "keep": Builtin(partial(_blend, 1), [_LANES, _INT, _EITHER]),
+    "replace": Builtin(partial(_blend, -1), [_LANES, _INT, _EITHER]),
+    "min": Builtin(partial(_reduce, "smin"), [_LANES]),
+    "max": Builtin(partial(_reduce, "smax"), [_LANES]),
+    "sum": Builtin(partial(_reduce, "add"), [_LANES]),
+    "union": Builtin(partial(_reduce, "or"), [_LANES]),
+    "widen": Builtin(_widen, [_LANES]),
+    "gather": Builtin(_gather, [(Pointer,), _LANES]),
+    "pick": Builtin(_pick, [(Pointer,), (Words,), _LANES]),
 }
-FUNCTIONS: dict[Any, Callable[..., Value | None]] = {
-    min: partial(_choose, "<"),
-    max: partial(_choose, ">"),
-    language.lowest: lambda builder, mask: Value(intrinsic(builder, "cttz.i64", I64, mask.raw, I1(0))),
-    language.count_ones: lambda builder, mask: Value(intrinsic(builder, "ctpop.i64", I64, mask.raw)),
-    language.lane_numbers: lambda builder: Value(constants(32, list(range(LANES))), Lanes),
-    language.invoke: lambda builder, *values: Value(call_address(builder, *(v.raw for v in values))),
-    language.fill_bytes: _fill,
-    language.copy_bytes: _copy,
+FUNCTIONS: dict[Any, Builtin] = {
+    min: Builtin(partial(_choose, "<"), [_INT, _INT]),
+    max: Builtin(partial(_choose, ">"), [_INT, _INT]),
+    language.lowest: Builtin(lowest, [_INT]),
+    language.count_ones: Builtin(_count_ones, [_INT]),
+    language.lane_numbers: Builtin(lambda builder: Value(constants(32, list(range(LANES))), Lanes), []),
+    language.invoke: Builtin(_invoke, [_INT], more=(int, Reference)),
+    language.fill_bytes: Builtin(_fill, [_INT, _INT, _INT]),
+    language.copy_bytes: Builtin(_copy, [_INT, _INT, _INT]),
 }

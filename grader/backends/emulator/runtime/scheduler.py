@@ -123,7 +123,8 @@ def _run_in_step(block: Block) -> int:
     behind = _NEVER
     for index in lanes(block.live_warps):
         warp = block.warps + index
-        behind = min(behind, warp.keys.lanes.keep(_ready(warp), _NEVER).min())
+        ready = _ready(warp)
+        behind = min(behind, warp.keys.lanes.keep(ready, _NEVER).min())
     for index in lanes(block.live_warps):
         warp = block.warps + index
         ready = _ready(warp)
