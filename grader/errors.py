@@ -22,6 +22,10 @@ class UsageError(GraderError):
     status = ExitStatus.USAGE
 
 
+class ControlError(UsageError):
+    """Code that the assignment holds to be right fails, so nobody can be graded."""
+
+
 class MachineError(GraderError):
     """The grader or the machine could not do its part. Says nothing about the student."""
 

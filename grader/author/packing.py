@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from msgspec.structs import replace
 
 from grader import __version__
-from grader.cache import digest
+from grader.cache import digest, files_of
 from grader.cases.plan import Case, case_at
 from grader.errors import UsageError
 from grader.judge.grading import Judge
@@ -70,8 +70,9 @@ def cases_folder(assignment: Assignment, options: Options) -> dict[str, bytes]:
     pack = Pack("", __version__, options.seed, options.secret, tuple(withheld), index)
     with Judge(kept, options) as judge:
         judge.prepare()
+        judge.vouch_for_all()
         for case in _cases(judge):
-            files = {it.name: it.read_bytes() for it in sorted(judge.samples.get(case).folder.iterdir())}
+            files = {it.name: it.read_bytes() for it in files_of(judge.samples.get(case).folder)}
             index[key_of(case)] = {name: (digest(it), len(it)) for name, it in files.items()}
             data |= {digest(it): it for it in files.values()}
             check_size(pack, assignment.location)

@@ -38,7 +38,7 @@ class Verdict(Struct, frozen=True):
 class Validation:
     def __init__(self, assignment: Assignment, options: Options, workers: int) -> None:
         self._folder, self._workers = own_folder(assignment), workers
-        self._options = replace(options, explain=False, timings=False)
+        self._options = replace(options, explain=False, timings=False, control=False)
         self._assignment, spec = assignment, assignment.spec
         self._solution = assignment.files_in(spec.solution) if spec.solution else {}
         self._harmless = _read_harmless(self._folder / HARMLESS_FILE)

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec import DecodeError, json
+from msgspec import json
 
 from grader import cache
-from grader.atomic import write_atomically
 from grader.build import installed
 from grader.build.selftest import prove
 from grader.build.toolchain import Nvcc, Toolchain, capability_of
@@ -16,6 +15,7 @@ from grader.errors import MachineError
 from grader.sandbox import Sandbox
 
 LAST_CUDA_FOR_OLD_GPUS = 12
+RECORD = "toolchain.json"
 
 
 def find_toolchain(sandbox: Sandbox, afresh: bool = False) -> Toolchain:
@@ -57,13 +57,14 @@ def _first_working(sandbox: Sandbox, suits: Callable[[Nvcc], bool], afresh: bool
     for nvcc in installed.nvcc_candidates():
         for gxx in installed.gxx_candidates():
             try:
-                toolchain, record = _look_up(nvcc, gxx, sandbox, afresh)
+                toolchain, is_known, record = _look_up(nvcc, gxx, sandbox, afresh)
                 if not suits(toolchain.nvcc):
                     break
-                if record:
-                    record.unlink(missing_ok=True)
+                if not is_known:
+                    cache.discard(record)
                     prove(toolchain, sandbox)
-                    write_atomically(record, json.encode(toolchain))
+                    with cache.publishing(record) as draft:
+                        (draft / RECORD).write_bytes(json.encode(toolchain))
             except MachineError as problem:
                 problems.append(problem)
             else:
@@ -73,14 +74,15 @@ def _first_working(sandbox: Sandbox, suits: Callable[[Nvcc], bool], afresh: bool
     return None
 
 
-def _look_up(nvcc: Path, gxx: Path, sandbox: Sandbox, afresh: bool) -> tuple[Toolchain, Path | None]:
-    """With the place for its record, if it has yet to be tried."""
+def _look_up(nvcc: Path, gxx: Path, sandbox: Sandbox, afresh: bool) -> tuple[Toolchain, bool, Path]:
+    """With whether it is known to work, and the place of its record."""
     gxx = installed.unwrapped_gxx(gxx)
     nvcc = installed.unwrapped_nvcc(nvcc, gxx)
-    files = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in (nvcc, gxx)]
+    files = installed.stamps([str(nvcc), str(gxx)])
     record = cache.entry("toolchains", files, os.environ.get("LD_LIBRARY_PATH"), sandbox)
-    with suppress(FileNotFoundError, DecodeError):
-        known = json.decode(record.read_bytes(), type=Toolchain)
-        if not afresh and all(path.exists() for path in known.readable):
-            return known, None
-    return installed.describe(nvcc, gxx), record
+    with suppress(FileNotFoundError):
+        known = json.decode((record / RECORD).read_bytes(), type=Toolchain)
+        is_unchanged = installed.stamps(known.stamps) == known.stamps
+        if not afresh and is_unchanged and all(path.exists() for path in known.readable):
+            return known, True, record
+    return installed.describe(nvcc, gxx), False, record

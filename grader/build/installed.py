@@ -74,7 +74,16 @@ def describe(nvcc: Path, gxx: Path) -> Toolchain:
     own_parts = (_tell(gxx, f"-print-prog-name={name}") for name in ("cc1plus", "collect2"))
     cuda_parts = (nvcc, nvcc.with_name("ptxas"), nvcc.parent.parent / "nvvm/bin/cicc")
     programs = [*host.programs.values(), *own_parts, *map(str, cuda_parts)]
-    return Toolchain(_describe_nvcc(nvcc), host, _shared_libraries(programs))
+    libraries = _shared_libraries(programs)
+    return Toolchain(
+        _describe_nvcc(nvcc), host, libraries, stamps([*programs, *libraries.files, *host.runtime])
+    )
+
+
+def stamps(files: Iterable[str]) -> dict[str, tuple[int, int]]:
+    """In whole seconds, which is all that a container's image keeps."""
+    facts = {file: Path(file).stat() for file in files if Path(file).exists()}
+    return {file: (it.st_size, int(it.st_mtime)) for file, it in facts.items()}
 
 
 def _describe_nvcc(nvcc: Path) -> Nvcc:

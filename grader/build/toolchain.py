@@ -72,6 +72,8 @@ class Toolchain(Struct, frozen=True):
     gxx: HostCompiler
     libraries: SharedLibraries
     """Of the compilers themselves."""
+    stamps: dict[str, tuple[int, int]]
+    """The size and time of each program and library, since a repair or an update may keep the version."""
 
     @property
     def version(self) -> str:

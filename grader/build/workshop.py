@@ -94,18 +94,23 @@ class RunningStep:
         self._product: Product | None = None
 
     def product(self) -> Product:
-        if self._spawned:
-            scratch, process = self._spawned
-            try:
-                self._product = self._collect(scratch, process.wait())
-            finally:
-                self.abandon()
         if self._product is None:
-            output = (self._folder / "output").read_text("utf-8")
-            failed = (self._folder / "failed").exists()
-            failure = compile_error(output, self._step.recipe.sources) if failed else None
-            self._product = Product(self._folder, output, failure)
+            product = self._wait()
+            if (failure := product.failure) and failure.kind == "compile-error" and not failure.file:
+                # Nothing ties it to the student's lines, so it counts only if it happens twice.
+                self._spawned = self._workshop.spawn(self._step)
+                product = self._wait()
+            self._product = product
         return self._product
+
+    def _wait(self) -> Product:
+        if not self._spawned:
+            return Product(self._folder, (self._folder / "output").read_text("utf-8"), None)
+        scratch, process = self._spawned
+        try:
+            return self._collect(scratch, process.wait())
+        finally:
+            self.abandon()
 
     def abandon(self) -> None:
         if self._spawned:
@@ -114,8 +119,8 @@ class RunningStep:
             process.kill()
             shutil.rmtree(scratch, ignore_errors=True)
 
-    def _collect(self, scratch: Path, finished: Finished) -> Product | None:
-        """Stores the outcome in the cache, unless another try might end differently."""
+    def _collect(self, scratch: Path, finished: Finished) -> Product:
+        """A failure is never stored, since a repair of the machine would not clear it."""
         recipe = self._step.recipe
         output = _own_names((finished.stderr + finished.stdout).decode(errors="replace"), scratch)
         if finished.status != 0:
@@ -127,12 +132,9 @@ class RunningStep:
                 return Product(self._folder, output, Finding("limit", message))
             if finished.status < 0 or _CUT_SHORT.search(output):
                 raise MachineError(f"the compiler was cut short (status {finished.status}): {output[-300:]}")
-            if failure.file is None:
-                return Product(self._folder, output, failure)
+            return Product(self._folder, output, failure)
         with cache.publishing(self._folder) as draft:
             (draft / "output").write_text(output, "utf-8")
-            if finished.status != 0:
-                (draft / "failed").touch()
             for path in (path for pattern in self._step.keep for path in scratch.glob(pattern)):
                 if path.suffix == ".ptx":
                     (draft / path.name).write_text(
@@ -140,7 +142,7 @@ class RunningStep:
                     )
                 else:
                     shutil.copy(path, draft)
-        return None
+        return Product(self._folder, output, None)
 
 
 def _lay_out(folder: Path, files: Mapping[str, bytes]) -> None:

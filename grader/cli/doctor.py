@@ -30,7 +30,9 @@ def doctor(pinned_managed: PinnedManagedOption = False) -> None:
 
     unconfined = missing()
     sandbox = Sandbox(enabled=not unconfined)
-    options = partial(Options, sandbox=sandbox, explain=False, timings=False, pinned_managed=pinned_managed)
+    options = partial(
+        Options, sandbox=sandbox, control=False, explain=False, timings=False, pinned_managed=pinned_managed
+    )
 
     def compilers() -> str:
         toolchain = find_toolchain(sandbox, afresh=True)

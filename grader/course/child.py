@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from grader import __version__, cache
 from grader.course.jobs import Equipment, Fault, Setup
-from grader.errors import GraderError, MachineError
+from grader.errors import ControlError, GraderError, MachineError
 from grader.judge.grading import Judge
 from grader.sandbox import linux, missing
 
@@ -37,7 +37,9 @@ def main(descriptor: int) -> None:
         general = True
         try:
             judge = held.enter_context(_judge(setup, held.enter_context(_slot())))
-            run.send(Equipment(judge.machine.backend_names, tuple(judge.machine.notices)))
+            run.send(
+                Equipment(judge.machine.backend_names, judge.machine.compilers, tuple(judge.machine.notices))
+            )
             while run.poll(IDLE_SECONDS):
                 submission = run.recv()
                 if general:
@@ -45,7 +47,7 @@ def main(descriptor: int) -> None:
                     general = False
                 run.send(judge.grade(submission))
         except GraderError as error:
-            run.send(Fault(str(error), error.status, general))
+            run.send(Fault(str(error), error.status, general or isinstance(error, ControlError)))
         except OSError as error:
             run.send(Fault(str(error), general=general))
         except Exception as error:  # noqa: BLE001 - One submission's fault must not end the class's run.
@@ -62,8 +64,11 @@ def _leave(*_: object) -> None:
 
 
 def _judge(setup: Setup, slot: int) -> Judge:
-    if setup.version != __version__:
-        raise MachineError(f"it has version {__version__} of the grader. Fix: install {setup.version} there")
+    if setup.code != cache.code_digest():
+        raise MachineError(
+            f"its grader, version {__version__}, is not the same code as this one. "
+            f"Fix: install the same copy of {setup.version} there"
+        )
     if setup.options.sandbox.enabled and (problem := missing()):
         raise MachineError(
             f"students' code cannot be confined: {problem}\nGrade on another machine. With --no-sandbox "
@@ -73,10 +78,10 @@ def _judge(setup: Setup, slot: int) -> Judge:
 
 
 def _prepare(judge: Judge, after_fault: bool) -> None:
-    """The first process on a machine makes the test data, and the others find it in the cache."""
+    """The first process on a machine makes the test data and runs the control, for all the others."""
     with _lock(f"prepare-{judge.assignment.fingerprint}", wait=True):
         judge.prepare()
-    judge.machine.release()
+        judge.vouch_for_all()
     if after_fault:  # It may have been the whole machine's.
         judge.machine.workshop.prove()
 

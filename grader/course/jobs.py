@@ -1,7 +1,8 @@
 """What passes between the run and the processes that grade, on this machine or another."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from grader.cache import code_digest
 from grader.errors import ExitStatus
 from grader.judge.options import Options
 from grader.spec.assignment import Assignment
@@ -15,10 +16,12 @@ class Setup(Struct, frozen=True):
     version: str
     assignment: Assignment
     options: Options
+    code: str = field(default_factory=code_digest)
 
 
 class Equipment(Struct, frozen=True):
     backends: tuple[str, ...]
+    compilers: str
     notices: tuple[str, ...] = ()
 
 

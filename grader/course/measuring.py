@@ -8,13 +8,14 @@ from typing import NoReturn
 
 from grader.cache import digest
 from grader.course.jobs import Equipment, Fault, Setup
+from grader.course.measured import MeasuredResults
 from grader.course.pools import Pool
 from grader.course.progress import progress
 from grader.course.store import Store
 from grader.course.students import Student
 from grader.errors import ExitStatus, MachineError, UsageError
 from grader.intake import Submission
-from grader.result.model import Result
+from grader.result.model import Provenance, Result
 
 Measured = tuple[Student, Result | Fault | None]
 Alike = list[Student]
@@ -28,8 +29,9 @@ class Measuring:
     def __init__(
         self, setup: Setup, store: Store, open_pool: Callable[[], Pool], say: Callable[[str], None]
     ) -> None:
-        self._options, self._store, self._open_pool, self._say = setup.options, store, open_pool, say
-        self._basis = (setup.version, setup.assignment.fingerprint)
+        self._options, self._open_pool, self._say = setup.options, open_pool, say
+        self._kept = MeasuredResults(store.folder / "private" / "results")
+        self._basis = (setup.code, setup.assignment.fingerprint)
         self._has_hidden = any(group.hidden for group in setup.assignment.spec.groups)
         self.graded = self.reused = 0
         self.notices: list[str] = []
@@ -40,7 +42,7 @@ class Measuring:
         for student in students:
             if student.id in again and isinstance(work := _load(student), Submission):
                 for backends in (BOTH, ("emulator",), ("gpu",)):
-                    self._store.forget(self._key(work.digest, backends))
+                    self._kept.forget(self._key(work.digest, backends))
         for student in students:
             if student.entry is None:
                 yield student, None
@@ -67,10 +69,23 @@ class Measuring:
 
     def _stored(self, source_hash: str) -> Result | None:
         """A result from a GPU stays good on a machine without one, such as the laptop used for marking."""
-        if self._options.backend != "auto":
-            return self._store.measured(self._key(source_hash, (self._options.backend,)))
-        best = self._store.measured(self._key(source_hash, BOTH))
-        return best or self._store.measured(self._key(source_hash, self._equipment.backends))
+        asked = self._options.backend
+        for backends in [BOTH, ("emulator",)] if asked == "auto" else [(asked,)]:
+            if result := self._kept.get(self._key(source_hash, backends)):
+                here = self._equipment_if_any
+                if here is None or ("gpu" in backends and "gpu" not in here.backends):
+                    return result
+                if (backends, result.run.compiler) == (here.backends, here.compilers):
+                    return result
+        return None
+
+    @cached_property
+    def _equipment_if_any(self) -> Equipment | None:
+        """A machine that cannot grade at all can still be used for marking."""
+        try:
+            return self._equipment
+        except MachineError:
+            return None
 
     @cached_property
     def _pool(self) -> Pool:
@@ -97,8 +112,8 @@ class Measuring:
             for jobs, is_retry in ((queue, False), (retries, True)):
                 for alike, outcome in self._run(jobs, is_retry, lambda oldest: show(self.graded, oldest)):
                     if isinstance(outcome, Result):
-                        _demand_same(outcome.run.backends, backends)
-                        self._store.keep(self._key(outcome.run.source_hash, backends), outcome)
+                        _demand_same(outcome.run, self._equipment)
+                        self._kept.keep(self._key(outcome.run.source_hash, backends), outcome)
                     elif outcome.general:
                         _give_up(outcome)
                     elif not is_retry:
@@ -140,11 +155,16 @@ def _answer[Answer](future: Future[Answer]) -> Answer | Fault:
         return Fault(f"the worker failed: {error}")
 
 
-def _demand_same(used: tuple[str, ...], expected: tuple[str, ...]) -> None:
-    if used != expected:
+def _demand_same(run: Provenance, expected: Equipment) -> None:
+    if run.backends != expected.backends:
         raise MachineError(
             "only some of the workers can use a GPU, so the class would not be graded alike. "
             "Fix: use workers of one kind, or --backend emulator"
+        )
+    if run.compiler != expected.compilers:
+        raise MachineError(
+            f"one worker has {expected.compilers} and another {run.compiler}, so the class would not be "
+            "graded alike. Fix: give them the same compilers"
         )
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from msgspec.structs import replace
 
-from grader import __version__
+from grader import __version__, cache
 from grader.cases.plan import Case, cases_of, relabel
 from grader.cases.timed import repeats_of, sweep_lines
 from grader.errors import UsageError
@@ -23,6 +23,7 @@ from grader.spec.expressions import ExpressionError
 from grader.spec.models import Group
 
 if TYPE_CHECKING:
+    from grader.judge.control import Control
     from grader.judge.samples import Samples
 
 
@@ -116,17 +117,38 @@ class Judge:
         return code
 
     def grade(self, submission: Submission) -> Result:
-        code = self.start(submission)
-        # NumPy and LLVM load while the compilers run.
-        from grader.judge.marking import Marking
+        with self._running():
+            code = self.start(submission)
+            # NumPy and LLVM load while the compilers run.
+            from grader.judge.marking import Marking
 
+            result = Marking(self, code, submission).result(self._provenance(submission))
+            if self.options.control and (lost := _groups_with_failures(result)):
+                self._control.vouch_for([self.plan.get(name, []) for name in lost], code)
+        return score(result, self.assignment.spec)
+
+    def vouch_for_all(self) -> None:
+        """Raises unless the assignment is fit to be handed out, or to grade a class with."""
+        from grader.judge.idle import refuse_free_points
+
+        with self._running():
+            refuse_free_points(self.assignment, self.samples, self.plan, self.options.sandbox)
+            self._control.vouch_for(list(self.plan.values()))
+
+    @cached_property
+    def _control(self) -> "Control":
+        from grader.judge.control import Control
+
+        return Control(self.assignment, self.machine, self.samples)
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
         try:
-            with self._blaming_the_spec():
-                result = Marking(self, code, submission).result(self._provenance(submission))
+            with cache.undisturbed(), self._blaming_the_spec():
+                yield
         finally:
             self.machine.release()
             self.machine.clear_builds()
-        return score(result, self.assignment.spec)
 
     def _provenance(self, submission: Submission) -> Provenance:
         return Provenance(
@@ -147,3 +169,7 @@ class Judge:
             yield
         except ExpressionError as error:
             raise UsageError(f"{self.assignment.location}: {error}") from None
+
+
+def _groups_with_failures(result: Result) -> list[str]:
+    return [it.name for it in result.groups if any(case.verdict in ("failed", "lucky") for case in it.cases)]

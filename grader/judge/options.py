@@ -25,5 +25,7 @@ class Options(Struct, frozen=True, kw_only=True):
     """On a GPU, serve cudaMallocManaged from pinned host memory."""
     explain: bool = True
     """Shrink failing shapes and profile the code. Neither changes a score."""
+    control: bool = True
+    """Let no points be lost where known-good code fails. Off only for those who test that code itself."""
     only: str | None = None
     """Run just the case with this label."""

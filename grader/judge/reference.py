@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from grader.backends.records import Execution, Job, Values
+from grader.backends.records import Execution, FunctionCall, Job, KernelCall, Values
 from grader.cache import digest
 from grader.cases.plan import Case
 from grader.cases.shapes import extents_of
@@ -40,7 +40,7 @@ class References:
     def __init__(self, assignment: Assignment, machine: Machine) -> None:
         self._assignment, self._machine = assignment, machine
         self.identity = cache(self._identity)
-        self._uses = cache(self._is_used)
+        self._mentions = cache(self._is_mentioned)
         self.code = cache(self._start_code)
 
     def _identity(self, name: str) -> str:
@@ -51,22 +51,16 @@ class References:
         files = self._assignment.files
         return digest(_as_part(part), files.get(reference.file), self._assignment.files_in(part.provided))
 
-    def settings_that_matter(self, case: Case) -> dict[str, float]:
-        """Cases that differ only in others, such as a wrapper's block size, share their data."""
-        return {
-            name: value
-            for name, value in case.values.items()
-            if name in case.shape or self._uses(case.part, name)
-        }
+    def key(self, case: Case) -> object:
+        """All but the inputs that decides the expected outputs.
 
-    def _is_used(self, name: str, setting: str) -> bool:
-        part = self._assignment.parts[name]
-        described = (
-            f"{arrays(part)} {_as_part(part).args} {_as_part(part).launch}"
-            if self.identity(name)
-            else part.args
-        )
-        return setting in str(described) or self._mentions(name, setting)
+        Cases that differ in nothing that the reference gets, such as a wrapper's block size, share theirs.
+        """
+        if not self.identity(case.part):
+            return None
+        call = _call(_as_part(self._assignment.parts[case.part]), case, {}, "")
+        compilers = [it.toolchain for it in (self._machine.workshop, self._machine.gpu_workshop) if it]
+        return self.identity(case.part), self._used_defines(case.part, case.defines), call, compilers
 
     def _start_code(self, name: str) -> tuple[Part, Code]:
         part = self._assignment.parts[name]
@@ -110,8 +104,10 @@ class References:
         return None
 
     def _runnable(self, name: str, defines: Mapping[str, int], purpose: Purpose) -> Runnable:
-        used = {define: value for define, value in defines.items() if self._mentions(name, define)}
-        return self.code(name)[1].runnable(name, used, purpose)
+        return self.code(name)[1].runnable(name, self._used_defines(name, defines), purpose)
+
+    def _used_defines(self, name: str, defines: Mapping[str, int]) -> dict[str, int]:
+        return {define: value for define, value in defines.items() if self._mentions(name, define)}
 
     def _execute(self, case: Case, start: Mapping[str, Values]) -> Execution:
         # The emulator first, so that small cases expect the same on every machine.
@@ -129,9 +125,7 @@ class References:
         runnable = self._runnable(case.part, case.defines, "gpu" if gpu else "emulator")
         _demand_clean(runnable.build.findings, "")
         zeros = {it.name: np.zeros(extents_of(it, case.values), DTYPES[it.type]) for it in arrays(part)}
-        call = call_of(
-            part, replace(case, memory=None) if part.kernel else case, zeros | dict(start), runnable.symbol
-        )
+        call = _call(part, case, zeros | dict(start), runnable.symbol)
         execution = self._machine.run(Job(runnable.build, call, INSTRUCTIONS, SECONDS), on_gpu=gpu)
         if gpu and self._machine.gpu_is_older and (failed := errors(execution.findings)):
             raise MachineError(
@@ -140,7 +134,7 @@ class References:
             )
         return execution
 
-    def _mentions(self, name: str, define: str) -> bool:
+    def _is_mentioned(self, name: str, define: str) -> bool:
         """Saves a build for each value of a define that the reference never looks at."""
         part = self._assignment.parts[name]
         reference = reference_of(part)
@@ -153,6 +147,10 @@ class References:
         # A provided header may only declare a parameter of that name.
         provided = self._assignment.files_in(part.provided).values() if define not in part.params else ()
         return any(define.encode() in text for text in [*texts, *provided])
+
+
+def _call(part: Part, case: Case, start: Mapping[str, Values], symbol: str) -> KernelCall | FunctionCall:
+    return call_of(part, replace(case, memory=None) if part.kernel else case, start, symbol)
 
 
 def _has_expected_arrays(part: Part) -> bool:

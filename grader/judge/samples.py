@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader import cache
 from grader.backends.records import Values
@@ -14,6 +15,8 @@ from grader.cases.plan import Case
 from grader.cases.shapes import extents_of
 from grader.judge.reference import Measures, References
 from grader.spec.assignment import Assignment
+from grader.spec.expressions import evaluate
+from grader.spec.models import Data
 from grader.spec.parts import arrays
 from grader.spec.types import DTYPES
 
@@ -46,14 +49,12 @@ class Samples:
 
     def folder(self, case: Case) -> Path:
         part = self._assignment.parts[case.part]
-        recipe = (
-            part.args,
-            self.references.settings_that_matter(case),
-            case.data,
-            case.seed,
-            np.__version__,
-        )
-        return cache.entry("samples", recipe, self.references.identity(case.part))
+        described = [
+            (it.name, it.type, extents_of(it, case.values), _resolved(distribution(it, part, case), case))
+            for it in arrays(part)
+        ]
+        drawn_from = (case.seed, list(case.shape.values()), np.__version__)
+        return cache.entry("samples", described, drawn_from, self.references.key(case))
 
     def _make(self, case: Case, folder: Path) -> None:
         part = self._assignment.parts[case.part]
@@ -76,6 +77,14 @@ class Samples:
                     by_name[array.name] = _read(path, DTYPES[array.type], extents_of(array, case.values))
         measures = msgspec.json.decode((folder / MEASURES_FILE).read_bytes(), type=Measures)
         return Sample(folder, found["start"], found["expected"], measures)
+
+
+def _resolved(data: Data | None, case: Case) -> Data | None:
+    """With numbers in place of its expressions."""
+    if data is None:
+        return None
+    bounds = {"low": data.low, "high": data.high, "value": data.value}
+    return replace(data, **{name: evaluate(it, case.values) for name, it in bounds.items() if it is not None})
 
 
 def _store(values: Values, path: Path) -> Values:

@@ -2,13 +2,17 @@
 
 import base64
 import hashlib
+import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import override
 
 import jinja2
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
-from grader.cache import cache_root
+from grader import cache as disk
 from grader.report import wording
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -32,14 +36,28 @@ def _shown(value: object) -> object:
     return wording.visible(value) if type(value) is str else value
 
 
+class _CompiledTemplates(jinja2.BytecodeCache):
+    """Compiling the templates takes ten times as long as filling them."""
+
+    @override
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(FileNotFoundError):
+            bucket.bytecode_from_string((self._folder(bucket) / "code").read_bytes())
+
+    @override
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with disk.publishing(self._folder(bucket)) as draft:
+            (draft / "code").write_bytes(bucket.bytecode_to_string())
+
+    def _folder(self, bucket: Bucket) -> Path:
+        return disk.entry("templates", sys.version, jinja2.__version__, bucket.key, bucket.checksum)
+
+
 @cache
 def _environment() -> jinja2.Environment:
-    # Compiling the templates takes ten times as long as filling them.
-    compiled = cache_root() / "templates" / jinja2.__version__
-    compiled.mkdir(parents=True, exist_ok=True)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
-        bytecode_cache=jinja2.FileSystemBytecodeCache(str(compiled)),
+        bytecode_cache=_CompiledTemplates(),
         autoescape=True,
         auto_reload=False,
         finalize=_shown,

@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import re
 import shutil
 import signal
 import socket
@@ -31,6 +32,7 @@ GARBLED = Finding(
 VANISHED = Finding("crash", "the process ended")
 """Stands for whatever the process's end turns out to say."""
 GRACE_SECONDS = 5
+_CANNOT_LOAD = re.compile("not found|error while loading shared libraries")
 LOADER_STATUSES = (1, 127)
 """What a process ends with when a library that it needs is too old, or missing."""
 
@@ -141,7 +143,7 @@ class Student:
         asking = Policy(read=self._policy.read, gpu=self._policy.gpu, env={"LD_TRACE_LOADED_OBJECTS": "1"})
         listed = self._sandbox.run([self._program], asking)
         lines = (listed.stderr + listed.stdout).decode(errors="replace").splitlines()
-        if lacking := next((line for line in lines if "not found" in line), None):
+        if lacking := next((line for line in lines if _CANNOT_LOAD.search(line)), None):
             what = lacking.replace(self._program, "the program").strip()
             raise MachineError(
                 f"host code cannot start on this machine: {what}\n"

@@ -2,10 +2,8 @@
 
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 from grader import cache as disk
-from grader import counters
 from grader.backends.emulator.checks import bounds, counting, read_log, signals
 from grader.backends.emulator.native import Bytes, jit, translate
 from grader.backends.emulator.runtime import (
@@ -62,12 +60,7 @@ def library() -> Library:
 
 
 def _machine_code() -> bytes:
-    package = Path(__file__).parent.parent
-    sources = [Path(counters.__file__), package / "addresses.py"]
-    sources += sorted(
-        path for part in ("native", "runtime", "checks") for path in (package / part).glob("*.py")
-    )
-    folder = disk.entry("runtime", jit.host(), [path.read_bytes() for path in sources])
+    folder = disk.entry("runtime", jit.host())
     with suppress(FileNotFoundError):
         return (folder / "runtime.o").read_bytes()
     code = jit.optimised_object(translate.translate(_EXPORTED))

@@ -1,19 +1,12 @@
-"""The folder that keeps builds, test data and machine code between runs."""
+"""Where the cache is."""
 
 import functools
-import hashlib
 import os
-import shutil
 import stat
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-import msgspec
 import platformdirs
 
-from grader import __version__
 from grader.errors import MachineError
 
 NAME = "cuda-grader"
@@ -65,28 +58,3 @@ def unfit(folder: Path) -> str | None:
     if os.statvfs(folder).f_flag & ST_NOEXEC:
         return "its disk is mounted noexec"
     return None if str(folder).isprintable() else "its path is not printable UTF-8"
-
-
-def digest(*values: object) -> str:
-    return hashlib.sha256(msgspec.msgpack.encode(values, order="deterministic")).hexdigest()[:32]
-
-
-def entry(area: str, *key: object) -> Path:
-    """Where the folder for this key is, or will be."""
-    return cache_root() / area / digest(__version__, *key)
-
-
-@contextmanager
-def publishing(folder: Path) -> Iterator[Path]:
-    """Yields an empty folder that becomes `folder` in one step, so that no reader sees half an entry."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    draft = Path(tempfile.mkdtemp(prefix="draft-", dir=folder.parent))
-    try:
-        yield draft
-        try:
-            draft.rename(folder)
-        except OSError:
-            if not folder.is_dir():  # Otherwise another process has just made the same entry.
-                raise
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
