@@ -1,13 +1,15 @@
 """Spreadsheets as people save them, and as the grader writes them."""
 
+import codecs
 import csv
 import io
-import json
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+import chardet
 from msgspec import Struct
 
 from grader.errors import UsageError
@@ -16,6 +18,8 @@ from grader.report.terminal import inert
 MAX_BYTES = 32 << 20
 MAX_TITLE_ROWS = 20
 SEPARATORS = ",;\t|"
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+"""Excel's plain CSV is cp1252. A few names are too little to tell other code pages from it."""
 WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 NUMBER = re.compile(r"[-+]?(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?", re.ASCII)
 FORMULA = re.compile(r"\s*[=+@-].", re.DOTALL)
@@ -82,12 +86,11 @@ def read_text(path: Path) -> tuple[str, str]:
         raise UsageError(f"{path} is larger than {MAX_BYTES >> 20} MiB, which no class's sheet is.")
     if data.startswith(WORKBOOK_MAGIC):
         raise UsageError(f"{path} is a workbook or an archive. Save the sheet as 'CSV UTF-8'.")
-    encoding = json.detect_encoding(data)
-    try:
-        return data.decode(encoding), encoding
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{path}:{line}: this is not UTF-8 text. Save the sheet as 'CSV UTF-8'.") from None
+    found = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=MAX_BYTES)["encoding"]
+    with suppress(UnicodeDecodeError):
+        if found and "\0" not in (text := data.decode(found)):
+            return text, codecs.lookup(found).name
+    raise UsageError(f"{path} is damaged, or is not text. Save the sheet as 'CSV UTF-8'.")
 
 
 def read_sheet(path: Path, is_header: Callable[[set[str]], bool]) -> Sheet | None:

@@ -47,7 +47,7 @@ def test_a_student_number_is_never_taken_for_a_canvas_id(tmp_path):
 def test_a_sheet_that_excel_saved_goes_to_canvas_as_utf_8_without_its_notes(tmp_path):
     sheet = "Student;ID;Section;Notes;Lab (1)\nPoints Possible;;;;9\nMüller, José;3141;A;old;\n"
     present = students(tmp_path, CANVAS[:1])
-    book = Gradebook(saved(tmp_path, sheet, "utf-16"), None, "Scan", present)
+    book = Gradebook(saved(tmp_path, sheet, "cp1252"), None, "Scan", present)
     content = book.fill({it.id: Summary(it.id, "", "graded", 60, 90) for it in present}).content
     assert content.decode().splitlines()[1:] == ["Points Possible;;;9", "Müller, José;3141;A;6"]
 

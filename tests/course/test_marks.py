@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from grader.course.grades import Grading, grades_csv, rubric_of
 from grader.course.jobs import Fault
-from grader.course.marks import MarksReader, add_awaited, open_marks
+from grader.course.marks import Awaited, MarksReader, add_awaited, open_marks
 from grader.course.students import Student
 from grader.errors import UsageError
 from grader.report.student import render
@@ -150,11 +150,18 @@ def test_the_sheet_to_fill_in_lists_what_is_awaited(grades, tmp_path):
         ]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_new_rows_follow_the_instructors_own(grades, tmp_path, encoding):
-    own = f"My marks\nItem;Student;Points\nwhy;{ANN};7,5\nwhy;{BO};\nlate;{BO};0"
+    own = f"Zoës marks\nItem;Student;Points\nwhy;{ANN};7,5\nwhy;{BO};\nlate;{BO};0"
     awaited = [row for grade in grades(own, encoding=encoding).values() for row in grade.awaited]
     for _ in range(2):
         add_awaited(tmp_path / "sheet.csv", awaited)
     added = "\r\nwhy;chenwei_3143;\r\ntotal;zed;\r\n"
     assert (tmp_path / "sheet.csv").read_bytes() == (own + added).encode(encoding)
+
+
+def test_a_sheet_from_excel_takes_a_name_that_its_code_page_lacks(tmp_path):
+    own = f"{HEADER}{ANN},why,1,Très “bien”\r\n"
+    path = saved(tmp_path, own, "cp1252")
+    add_awaited(path, [Awaited(Student("王", "", None), "total", 50, "")])
+    assert path.read_bytes().decode("utf-8-sig") == f"{own}王,total,,\r\n"

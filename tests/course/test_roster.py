@@ -16,6 +16,7 @@ def enrolled(tmp_path, present, text, encoding="utf-8"):
         ("id,name\nann,Ann Lee\ncy,Cy Ó\n", "utf-8"),
         ("Section 2\r\n\r\nName;USERNAME;\r\nAnn Lee; ANN ;\r\n;;\r\nCy Ó;cy;\r\n", "utf-8-sig"),
         ("Last Name\tFirst Name\tStudent_ID\rLee\tAnn\tann\rÓ\tCy\tcy", "utf-16"),
+        ("id;name\r\nann;Ann Lee\r\ncy;Cy Ó\r\n", "cp1252"),
         ("id,name,section\nann,Ann Lee,1\nann,Ann Lee,2\ncy,Cy Ó,1\ncy,Cy Ó,2\n", "utf-8"),
     ],
 )
@@ -76,7 +77,7 @@ def test_clones_are_found_by_username_or_address(tmp_path):
         ("id,username\nann,x\nann,y\n", ":3: this row and line 2"),
         ('id,name\nann,"Ann\nbo,Bo\n', ":2: a quote"),
         ("id,name\nann,Lee, Ann\n", ":2: the row is longer"),
-        ("id,name\nann,Ann\nbo,Díaz\n", ":3: this is not UTF-8"),
+        ("id,name\nann,Ann\n" + "\0" * 40, "is damaged"),
         ("PK\x03\x04", "is a workbook"),
     ],
 )
