@@ -20,10 +20,14 @@ CANVAS_EXCUSED = "ex"
 BLACKBOARD_COLUMN = re.compile(r"(.*?)\s*\[Total Pts: ([\d.,]+) ([^\]]*)\]\s*\|\s*(\d+)", re.IGNORECASE)
 SEPARATORS: dict[Platform, str] = {"canvas": ",;", "moodle": ",", "blackboard": ",\t"}
 """Those that each platform imports."""
-IDENTITY = (
-    *(*roster.IDS, *roster.NAMES, *roster.FIRST_NAMES, *roster.LAST_NAMES),
-    *("integration id", "root account", "section"),
-)
+IDENTITY = {
+    "canvas": (
+        *("student", "lastname", "firstname", "id", "sis user id", "sis login id"),
+        *("integration id", "root account", "section"),
+    ),
+    "blackboard": ("last name", "first name", "username", "student id"),
+}
+"""In the order that the platform asks for."""
 STUDENTS_TEXT = (*roster.NAMES, *roster.FIRST_NAMES, *roster.LAST_NAMES, "group", "online text")
 
 
@@ -94,7 +98,7 @@ class Gradebook:
         # Moodle's worksheet is of one assignment, and Moodle passes over what has changed since.
         if self._platform == "moodle":
             return [sheet.header, *rows.values()]
-        columns = sorted({*sheet.columns(*IDENTITY), self._column})
+        columns = [*sheet.columns(*IDENTITY[self._platform]), self._column]
         lines = sorted(filled | {_points_row(sheet).line} if self._platform == "canvas" else filled)
         return [[cells[at] for at in columns] for cells in (sheet.header, *map(rows.__getitem__, lines))]
 

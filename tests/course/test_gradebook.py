@@ -44,8 +44,8 @@ def test_a_student_number_is_never_taken_for_a_canvas_id(tmp_path):
     assert text.splitlines()[2:] == ['"Lee, Ann",3141,417,A,20', "'=cmd|'/c calc'!A0,3142,3141,A,10"]
 
 
-def test_a_sheet_that_excel_saved_goes_to_canvas_as_utf_8_without_its_notes(tmp_path):
-    sheet = "Student;ID;Section;Notes;Lab (1)\nPoints Possible;;;;9\nMüller, José;3141;A;old;\n"
+def test_a_sheet_that_excel_saved_goes_to_canvas_as_utf_8_with_the_columns_it_asks_for(tmp_path):
+    sheet = "Student;Lab (1);Section;ID;Email\nPoints Possible;9;;;\nMüller, José;;A;3141;old\n"
     present = students(tmp_path, CANVAS[:1])
     book = Gradebook(saved(tmp_path, sheet, "cp1252"), None, "Scan", present)
     content = book.fill({it.id: Summary(it.id, "", "graded", 60, 90) for it in present}).content
