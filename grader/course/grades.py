@@ -1,6 +1,7 @@
 """From what was measured and what the instructor marked to each student's grade."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -39,7 +40,7 @@ def rubric_of(spec: Spec, without_gpu: bool) -> dict[str, float]:
     return {line.name: float(line.points) for line in lines}
 
 
-class Grading(Struct, frozen=True):
+class Grading(Struct, frozen=True, dict=True):
     assignment: Assignment
     rubric: dict[str, float]
     marks: Mapping[str, Sequence[Mark]]
@@ -72,9 +73,13 @@ class Grading(Struct, frozen=True):
             awaited.append(Awaited(student, "late", None, LATE))
         return Grade(result, summarize(student.id, student.name, result, status, notes), awaited)
 
+    @cached_property
+    def _public_name(self) -> str:
+        return name_for_students(self.assignment)
+
     def _marked(self, student: Student, result: Result, marks: Sequence[Mark]) -> Result:
         groups = tuple(group for group in result.groups if group.name in self.rubric)
-        run = replace(result.run, assignment=name_for_students(self.assignment))
+        run = replace(result.run, assignment=self._public_name)
         result = replace(result, student=student.id, groups=groups, run=run)
         return apply_marks(result, marks, self.assignment.spec)
 
