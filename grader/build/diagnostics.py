@@ -22,6 +22,7 @@ _UNPLACED_ERROR = re.compile(
 _ABOUT_THE_GRADERS_UNIT = re.compile(
     r'^In file included from /\S+:\d+:\n| in the compilation of "[^"\n]*"', re.M
 )
+_MISSING_HEADER = re.compile(r"(?:in [^:]+: )?(.+): No such file or directory")
 _REDEFINED = re.compile(r"""^([^\s:][^:\n]*):(\d+):(?:\d+:)? warning: ["'](\w+)["'] redefined""", re.M)
 _UNSET_VALUE = re.compile(r"^([^\s(][^(\n]*)\((\d+)\): warning #(?:549|940)-D: (.+)", re.M)
 """A variable that is used before it is set, and a missing return. The optimiser leaves no trace of either."""
@@ -40,6 +41,19 @@ def compile_error(output: str, student_files: Collection[str]) -> Finding:
     if file not in student_files:
         return Finding("compile-error", f"in {file.rpartition('/')[2]}: {message}", detail=detail)
     return Finding("compile-error", message, file=file, line=int(first["line"]), detail=detail)
+
+
+def first_error_in_full(output: str) -> str:
+    """With the line of code that the compiler quotes under it, and without the file's name."""
+    placed = [match for pattern in _ERRORS if (match := pattern.search(output))]
+    start = min((match.start("text") for match in placed), default=len(output))
+    return "\n".join(output[start:].split("\n", 2)[:2])
+
+
+def missing_header(failure: Finding) -> str | None:
+    """The name, as the code wrote it, if the compiler stopped for want of a file."""
+    match = _MISSING_HEADER.fullmatch(failure.message) if failure.kind == "compile-error" else None
+    return match[1] if match else None
 
 
 def unset_values(output: str, student_files: Collection[str]) -> list[Finding]:

@@ -34,10 +34,36 @@ _REMOVED_FROM_CCCL = re.compile(
     r'namespace "(?:thrust|cub)" has no member(?: class)? '
     r'"(?:unary_function|binary_function|identity|Sum|Difference|Max|Min|Equality|Inequality)"'
 )
+_THRUST_NAME = re.compile(r'namespace "thrust" has no member(?: class)? "(\w+)"')
+_DECLARED_IN_THRUST = {
+    "copy.h": r"copy(?:_if|_n)?",
+    "count.h": r"count(?:_if)?",
+    "execution_policy.h": "device|host|seq",
+    "extrema.h": r"(?:min|max|minmax)_element",
+    "fill.h": r"fill(?:_n)?",
+    "functional.h": "plus|minus|multiplies|maximum|minimum|equal_to|less|greater",
+    "generate.h": r"generate(?:_n)?",
+    "host_vector.h": "host_vector",
+    "iterator/constant_iterator.h": "(?:make_)?constant_iterator",
+    "iterator/counting_iterator.h": "(?:make_)?counting_iterator",
+    "iterator/zip_iterator.h": "(?:make_)?zip_iterator",
+    "pair.h": "(?:make_)?pair",
+    "reduce.h": "reduce(?:_by_key)?",
+    "scan.h": "(?:in|ex)clusive_scan(?:_by_key)?",
+    "sequence.h": "sequence",
+    "sort.h": "(?:stable_)?sort(?:_by_key)?",
+    "transform.h": "transform",
+    "tuple.h": "(?:make_)?tuple|get|tie",
+}
 
 
 def implied_headers(output: str) -> list[str]:
     """Those that declare names which the compiler missed."""
     missed = {"".join(groups) for groups in _UNDECLARED.findall(output)}
-    headers = [it for it, names in _DECLARED_IN.items() if any(re.fullmatch(names, name) for name in missed)]
+    headers = _declaring(_DECLARED_IN, missed)
+    headers += (f"thrust/{it}" for it in _declaring(_DECLARED_IN_THRUST, set(_THRUST_NAME.findall(output))))
     return headers + [OLDER_CCCL] * bool(_REMOVED_FROM_CCCL.search(output))
+
+
+def _declaring(table: dict[str, str], missed: set[str]) -> list[str]:
+    return [header for header, names in table.items() if any(re.fullmatch(names, name) for name in missed)]

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grader.build import libraries
-from grader.build.diagnostics import overridden_defines, unset_values
+from grader.build.diagnostics import missing_header, overridden_defines, unset_values
 from grader.build.implied_headers import OLDER_CCCL, implied_headers
 from grader.build.records import Recipe
 from grader.build.toolchain import PROVIDED
@@ -42,7 +42,9 @@ class Compilation:
 
     def __init__(self, workshop: Workshop, recipe: Recipe, step_for: Callable[[Recipe], Step]) -> None:
         self._workshop, self._step_for = workshop, step_for
-        self._asked = self._used = replace(recipe, provided=recipe.provided | _extra_headers())
+        self._stand_ins = libraries.stand_ins(recipe)
+        provided = recipe.provided | self._stand_ins | _extra_headers()
+        self._asked = self._used = replace(recipe, provided=provided)
         self._first = workshop.start(step_for(self._asked))
         self._product: Product | None = None
 
@@ -60,8 +62,7 @@ class Compilation:
         failure = self.product().failure
         if failure is None:
             return None
-        library = libraries.library_in(failure, self._asked.sources.values())
-        feature = library.title if library else libraries.unbuildable_feature(failure)
+        feature = libraries.lacking(failure, self.product().output, self._stand_ins)
         return libraries.unsupported(feature, failure.file, failure.line) if feature else failure
 
     def warnings(self) -> list[Finding]:
@@ -83,12 +84,16 @@ class Compilation:
         kept = {name: it for name, it in recipe.defines.items() if not _breaks(name, product.failure, recipe)}
         if kept != recipe.defines:
             yield replace(recipe, defines=kept)
+        # Only for a GPU, so that the emulator's verdict does not depend on what else is installed.
+        real = [name for name in libraries.real_ones(self._stand_ins) if name in recipe.provided]
+        if real and recipe.gpu_arch and libraries.lacking(product.failure, product.output, real):
+            toolkit = libraries.system_toolkit(self._workshop.toolchain)
+            provided = {name: text for name, text in recipe.provided.items() if name not in real}
+            found = [f"-isystem={toolkit}/include"] if toolkit else []
+            yield replace(recipe, provided=provided, flags=(*recipe.flags, *found))
         removed = sorted(_SPARE_PROPERTIES.keys() & _REMOVED_PROPERTY.findall(product.output))
         more = [f"-D{name}={_SPARE_PROPERTIES[name]}" for name in removed]
         more += (f"-include={header}" for header in implied_headers(product.output))
-        toolkit = libraries.system_toolkit(self._workshop.toolchain)
-        if toolkit and libraries.library_in(product.failure, recipe.sources.values()):
-            more.append(f"-isystem={toolkit}/include")
         if _MEETS_NEWER_LIBRARY.search(product.failure.message) and "std=" not in " ".join(recipe.flags):
             more.append(OLDER_STANDARD)
         if new := [flag for flag in more if flag not in recipe.flags]:
@@ -99,6 +104,8 @@ def _would_confuse(before: Finding, after: Finding, remedied: Recipe) -> bool:
     """The older standard and an implied header are guesses, and their complaints are not the student's."""
     if before.file is None or after.file is None:
         return False
+    if libraries.real_ones([missing_header(after) or ""]):  # This machine lacks the real one too.
+        return True
     has_header = any(flag.startswith("-include=") for flag in remedied.flags)
     is_same_line = (before.file, before.line) == (after.file, after.line)
     return OLDER_STANDARD in remedied.flags or (has_header and is_same_line)
@@ -118,6 +125,6 @@ def _breaks(name: str, failure: Finding, recipe: Recipe) -> bool:
 
 @cache
 def _extra_headers() -> dict[str, bytes]:
-    shims = {name: Path(__file__).with_name(name).read_bytes() for name in ("removed.h", OLDER_CCCL)}
-    headers = libraries.empty_headers() | shims
-    return {f"{EXTRAS}/{name}": text for name, text in headers.items()}
+    return {
+        f"{EXTRAS}/{name}": Path(__file__).with_name(name).read_bytes() for name in ("removed.h", OLDER_CCCL)
+    }

@@ -1,13 +1,44 @@
-"""`tarfile` and `zipfile` with Zstandard, which the standard library has from Python 3.14 on."""
+"""`tarfile` and `zipfile`, with the kinds of compression that they lack or, before Python 3.14, lacked."""
 
+import copy
 import sys
+import zlib
+from typing import Any, Self, override
 
 if sys.version_info >= (3, 14):
     import tarfile
     import zipfile
 
-    from compression.zstd import ZstdError
+    from compression.zstd import DecompressionParameter, ZstdError
 else:
-    from backports.zstd import ZstdError, tarfile, zipfile
+    from backports.zstd import DecompressionParameter, ZstdError, tarfile, zipfile
 
-__all__ = ["ZstdError", "tarfile", "zipfile"]
+__all__ = ["ZIP_DEFLATE64", "TarFile", "ZstdError", "read_deflate64", "tarfile", "zipfile"]
+
+ZIP_DEFLATE64 = 9
+"""What Windows uses for a large zip file."""
+
+
+class TarFile(tarfile.TarFile):
+    @classmethod
+    @override
+    def zstopen(cls, *arguments: Any, **settings: Any) -> Self:
+        """`zstd --long` asks for a larger window than the default allows. Only what is unpacked fills it."""
+        window = DecompressionParameter.window_log_max
+        settings["options"] = {window: window.bounds()[1]}
+        return super().zstopen(*arguments, **settings)
+
+
+def read_deflate64(archive: zipfile.ZipFile, info: zipfile.ZipInfo, size: int) -> bytes:
+    """Unpacks little more than `size` bytes, whatever the data hold."""
+    from inflate64 import Inflater
+
+    # As a stored file with no checksum, zipfile hands over the packed bytes.
+    packed = copy.copy(info)
+    packed.compress_type, packed.file_size = zipfile.ZIP_STORED, info.compress_size
+    del packed.CRC
+    with archive.open(packed) as file:
+        data: bytes = Inflater().inflate(file.read(2 * size + 1024), max_length=size + 1)
+    if zlib.crc32(data) != info.CRC:
+        raise zipfile.BadZipFile(f"wrong checksum for {info.filename}")
+    return data

@@ -14,6 +14,9 @@ INCLUDE = re.compile(
     rb'|//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?',
     re.MULTILINE | re.DOTALL,
 )
+COMPUTED_INCLUDE = re.compile(rb"^[ \t]*#[ \t]*include[ \t]+\w", re.MULTILINE)
+MACRO_LINE = re.compile(rb"^[ \t]*#[ \t]*(?:define|include[ \t]+(?=\w))(?:\\\n|.)*", re.MULTILINE)
+PATH = re.compile(rb"[\w./-]+")
 # A student's file of such a name, say a stub for an editor, must not replace the toolchain's.
 TOOLCHAIN_HEADER = re.compile(
     r"(sys|thrust|cub|cuda)/.*|(assert|ctype|errno|float|limits|malloc|math|memory|omp|signal|std[a-z]+|strings?"
@@ -23,6 +26,23 @@ TOOLCHAIN_HEADER = re.compile(
 # For one submission. Further includes are left for the compiler to miss.
 MAX_INCLUDES = 1000
 MAX_FILES_CONSIDERED = 20_000
+MAX_MACRO_DEPTH = 3
+
+
+def included_names(text: bytes) -> list[str]:
+    """As they are written between quotes or brackets."""
+    lines = INCLUDE.finditer(text)
+    return [
+        (line["quoted"] or line["angled"]).decode(errors="replace") for line in lines if line["directive"]
+    ]
+
+
+def names_in_macros(texts: Collection[bytes]) -> list[str]:
+    """Whatever an #include of a macro could name. Only the compiler knows which it does."""
+    if not any(map(COMPUTED_INCLUDE.search, texts)):
+        return []
+    words = (word for text in texts for line in MACRO_LINE.findall(text) for word in PATH.findall(line))
+    return [word.decode() for word in dict.fromkeys(words) if b"." in word][:MAX_INCLUDES]
 
 
 class Closure:
@@ -43,19 +63,31 @@ class Closure:
         self._looked_up: dict[tuple[str, str, bool], str | None] = {}
         self._considered = 0
         self._pending = list(chosen)
+        for _ in range(MAX_MACRO_DEPTH):
+            self._follow_includes()
+            computing = [key for key, text in self.sources.items() if COMPUTED_INCLUDE.search(text)]
+            for written in names_in_macros(self.sources.values()):
+                for key in computing:
+                    self._target(key, written, quoted=True)
+        self._follow_includes()
+
+    def _follow_includes(self) -> None:
         while self._pending:
             key = self._pending.pop(0)
-            self.sources[key] = INCLUDE.sub(partial(self._respell, key), texts[self.origins[key]])
+            self.sources[key] = INCLUDE.sub(partial(self._respell, key), self._texts[self.origins[key]])
+
+    def _target(self, key: str, written: str, quoted: bool) -> str | None:
+        request = (posixpath.dirname(self.origins[key]), written, quoted)
+        if request not in self._looked_up and len(self._looked_up) < MAX_INCLUDES:
+            self._looked_up[request] = self._look_up(key, written.replace("\\", "/"), quoted)
+        return self._looked_up.get(request)
 
     def _respell(self, key: str, line: re.Match[bytes]) -> bytes:
         if not line["directive"]:
             return line[0]
         quoted = bool(line["quoted"])
         written = (line["quoted"] or line["angled"]).decode()
-        request = (posixpath.dirname(self.origins[key]), written, quoted)
-        if request not in self._looked_up and len(self._looked_up) < MAX_INCLUDES:
-            self._looked_up[request] = self._look_up(key, written.replace("\\", "/"), quoted)
-        target = self._looked_up.get(request)
+        target = self._target(key, written, quoted)
         folder = posixpath.dirname(key)
         if target is None:
             return line[0]

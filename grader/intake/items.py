@@ -15,7 +15,7 @@ from typing import IO
 from msgspec import Struct
 
 from grader.intake import names
-from grader.intake.formats import ZstdError, tarfile, zipfile
+from grader.intake.formats import ZIP_DEFLATE64, TarFile, ZstdError, read_deflate64, tarfile, zipfile
 
 MAX_NAME = 1024
 MAX_TAR_HEADER = 8192
@@ -90,9 +90,11 @@ def _zip_items(file: IO[bytes]) -> Iterator[Item]:
 def _unzip(archive: zipfile.ZipFile, info: zipfile.ZipInfo, size: int) -> bytes:
     if info.flag_bits & 1:
         raise RefusedError("it is protected by a password")
+    if info.compress_type == ZIP_DEFLATE64:
+        return read_deflate64(archive, info, size)
     # The other methods are unpacked without regard to the size asked for.
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD):
-        raise RefusedError("it uses a compression method other than Deflate and Zstandard")
+        raise RefusedError("it uses a compression method other than Deflate, Deflate64 and Zstandard")
     with archive.open(info) as file:
         # Early releases of Python 3.14 unpack all the Zstandard data that one read takes in.
         return b"".join(islice(iter(partial(file.read, READ_BYTES), b""), size // READ_BYTES + 1))
@@ -107,7 +109,7 @@ def _tar_items(file: IO[bytes], passing: Callable[[int], None]) -> Iterator[Item
             passing(0 if self.isreg() else 64 * self.size)  # parsing a header costs far more than copying it
             return super()._proc_member(archive)  # type: ignore[misc, no-any-return]
 
-    archive = tarfile.open(fileobj=file, tarinfo=Header, errors="replace")
+    archive = TarFile.open(fileobj=file, tarinfo=Header, errors="replace")
     for info in archive:
         if info.size < 0:
             raise RefusedError("it is damaged")

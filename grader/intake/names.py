@@ -29,8 +29,11 @@ DOCUMENTS = re.compile(
     r"\.(pdf|png|jpe?g|gif|svg|heic|docx?|odt|rtf|pages|md|txt|html?|xlsx?|csv|pptx?|ipynb)$"
 )
 # Canvas numbers a resubmission before the last dot: lab1.tar-2.gz.
-ARCHIVE = re.compile(r"\.(zip|tgz|tzst|tar|tar[^./]{0,40}\.(gz|zst|bz2|xz)|gz|zst)$", re.IGNORECASE)
-FOREIGN_ARCHIVE = re.compile(r"\.(rar|7z)$", re.IGNORECASE)
+ARCHIVE = re.compile(r"\.(zipx?|tar|(t|tar[^./]{0,40}\.)?(gz|zst|bz2?|xz))$", re.IGNORECASE)
+FOREIGN_ARCHIVE = re.compile(
+    r"\.(rar|7z|(7z|zip)\.\d{3}|z\d\d|z|t?lz|lz4|lzma|lzh|br|cab|arj|cpio|iso|dmg|sitx?|alz|egg)$",
+    re.IGNORECASE,
+)
 SYSTEM_LITTER = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__"}
 TOOL_FOLDERS = {"cmakefiles", "node_modules", "site-packages", "venv"}
 

@@ -9,6 +9,8 @@ from msgspec import Struct, msgpack
 from grader.findings import Finding
 
 Platform = Literal["canvas", "moodle", "blackboard", "gradescope", "folder"]
+UNREAD = "unread"
+"""The topic of a finding about something that was handed in, and that the grader could not read or place."""
 
 
 class Submission(Struct, frozen=True):
@@ -35,6 +37,13 @@ class ChosenFiles(Struct, frozen=True):
     """Two files could be the answer. A person must choose, so this is never a zero."""
     origins: dict[str, str] = {}
     """Where each of `sources` lies in the submission."""
+
+    @property
+    def left_open(self) -> Literal["ambiguous", "unread"] | None:
+        """Why a person must look at the submission before these files can be graded."""
+        if self.ambiguous:
+            return "ambiguous"
+        return "unread" if any(found.topic == UNREAD for found in self.findings) else None
 
 
 class Person(Struct, frozen=True):

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from grader.findings import Finding
-from grader.intake import names
-from grader.intake.includes import INCLUDE, Closure
+from grader.intake import names, unread
+from grader.intake.includes import Closure
 from grader.intake.records import ChosenFiles, Submission
-from grader.intake.texts import Texts, clean, flaw, nearest
+from grader.intake.renamed import under_any_name
+from grader.intake.texts import EMPTY, Texts, clean, flaw, is_same, nearest
 
 MAX_FOLDERS_COMPARED = 8
 NAMES_SHOWN = 6
@@ -24,19 +25,26 @@ def select(
     *,
     starters: Mapping[str, bytes] | None = None,
     folder: str | None = None,
+    entry: str | None = None,
 ) -> ChosenFiles:
-    """`starters` and `folder`, the name that the handout gives its folder, settle what would be ambiguous."""
+    """Three things settle what would be ambiguous: `starters`, the name that the handout gives its `folder`,
+    and the name of the `entry` point, which an answer under another name must mention.
+    """
     if submission.problem:
         return ChosenFiles({}, (submission.problem,))
     texts = Texts(submission.files)
     asked = [*wanted, *optional]
     candidates = {name: _called(texts, name, [*asked, *provided]) for name in asked}
+
+    def is_work(name: str, path: str) -> bool:
+        return bool(texts[path].strip()) and not is_same(texts[path], clean((starters or {}).get(name, b"")))
+
     for name, paths in candidates.items():
-        starter = clean((starters or {}).get(name, b"")).strip()
-        worked_on = [path for path in paths if texts[path].strip() not in (starter, b"")]
-        if not worked_on and [name] == list(wanted) and not _skipped(submission, name):
+        worked_on = [path for path in paths if is_work(name, path)]
+        if not worked_on and [name] == list(wanted) and not unread.skipped_as(submission, name):
             # Beside an untouched starter, another file may be the answer or only a spare: both are rivals.
-            paths = paths + _under_any_name(texts, name, [*asked, *provided, *(starters or {})])
+            known = [*asked, *provided, *(starters or {})]
+            paths = paths + under_any_name(texts, name, known, None if _is_lone(submission) else entry)
         candidates[name] = worked_on or paths
     if any(_lies_in(path, folder) for name in wanted or optional for path in candidates[name]):
         # What this folder lacks is not to be taken from another assignment's.
@@ -59,10 +67,16 @@ def select(
         rivals |= _differences(texts, closure, Closure(texts, twin, asked, provided))
 
     findings = [_ambiguous(name, paths) for name, paths in rivals.items()]
+    has_work = any(is_work(name, chosen[name]) for name in wanted or optional if name in chosen)
     for name in asked:
-        if name not in chosen and name not in rivals:
+        if name in rivals or (name in chosen and has_work):
+            continue
+        if found := unread.in_place_of(submission, name, picks[name], [name] == list(wanted)):
+            findings.append(found)
+        elif name not in chosen:
             findings += _unusable(submission, name, picks[name], required=name in wanted)
-    findings += _left_out(submission) if wanted else []
+    findings += unread.among(submission, closure.origins.values())
+    findings += _left_out(submission, findings) if wanted else []
     return ChosenFiles(closure.sources, tuple(findings), bool(rivals), closure.origins)
 
 
@@ -77,19 +91,10 @@ def _called(texts: Texts, name: str, known: Sequence[str]) -> list[str]:
     return paths
 
 
-def _under_any_name(texts: Texts, name: str, known: Sequence[str]) -> list[str]:
-    taken = {path for other in known for path in texts.called(other)}
-    free = [path for path in texts.raw if path not in taken and not names.plain(path).endswith(".yaml")]
-    alike = [path for path in free if names.plain(path).endswith(posixpath.splitext(name)[1].lower())]
-    units = alike or [path for path in free if names.plain(path).endswith(names.UNITS)]
-    included = {
-        names.plain((line["quoted"] or line["angled"]).decode())
-        for path in units
-        for line in INCLUDE.finditer(texts[path])
-        if line["directive"]
-    }
-    outermost = [path for path in units if names.plain(path) not in included]
-    return outermost or units or (free if len(free) == 1 else [])
+def _is_lone(submission: Submission) -> bool:
+    """A lone source is the answer even without the entry point, which the student is then told of."""
+    units = [path for path in submission.files if names.plain(path).endswith(names.UNITS)]
+    return len(units) <= 1 and not submission.skipped
 
 
 def _lies_in(path: str, folder: str | None) -> bool:
@@ -123,7 +128,7 @@ def _pick(texts: Texts, paths: list[str], homes: list[str]) -> list[str]:
 
 
 def _twin(texts: Texts, path: str, paths: list[str], home: str) -> str:
-    return next((other for other in nearest(paths, home) if texts[other] == texts[path]), path)
+    return next((other for other in nearest(paths, home) if is_same(texts[other], texts[path])), path)
 
 
 def _differences(texts: Texts, one: Closure, other: Closure) -> Candidates:
@@ -145,14 +150,9 @@ def _ambiguous(name: str, paths: list[str]) -> Finding:
 def _unusable(submission: Submission, name: str, paths: list[str], required: bool) -> list[Finding]:
     if paths:
         fault = flaw(submission.files[paths[0]])
-        if not required and fault == "is empty":
+        if not required and fault == EMPTY:
             return []
-        message, hint = f"{paths[0]} {fault}", "Save the file as plain text in UTF-8, and hand it in again."
-    elif skipped := _skipped(submission, name):
-        message, hint = (
-            f"{skipped} was refused: {submission.skipped[skipped]}",
-            "Hand in the source file itself.",
-        )
+        message, hint = f"{paths[0]} {fault}", "Hand in the file that holds your code."
     elif required:
         held = [*submission.files, *submission.others]
         message = f"{name} is missing. The submission holds {_listed(held) or 'no source files'}"
@@ -162,18 +162,14 @@ def _unusable(submission: Submission, name: str, paths: list[str], required: boo
     return [Finding("missing-file", message, "error" if required else "warning", file=name, hint=hint)]
 
 
-def _skipped(submission: Submission, name: str) -> str | None:
-    return next((path for path in submission.skipped if names.original(path) == names.plain(name)), None)
-
-
-def _left_out(submission: Submission) -> list[Finding]:
-    archives = [
-        (path, why) for path, why in sorted(submission.skipped.items()) if names.role(path) != "source"
-    ]
+def _left_out(submission: Submission, findings: Sequence[Finding]) -> list[Finding]:
+    told = "\n".join(found.message for found in findings)
+    messages = {path: unread.not_opened(submission, path) for path in unread.containers(submission)}
     return [
-        Finding("missing-file", f"{path} was not opened: {why}", "warning", topic=path)
-        for path, why in archives[:NAMES_SHOWN]
-    ]
+        Finding("missing-file", message, "warning", topic=path)
+        for path, message in messages.items()
+        if message not in told
+    ][:NAMES_SHOWN]
 
 
 def _listed(paths: list[str]) -> str:

@@ -9,8 +9,11 @@ from pathlib import Path
 from grader.errors import MachineError
 from grader.findings import Finding
 from grader.intake import names
+from grader.intake.includes import included_names, names_in_macros
 from grader.intake.items import DAMAGED, MAX_NAME, Item, RefusedError, archive_items, file_item, folder_items
-from grader.intake.records import Submission
+from grader.intake.records import UNREAD, Submission
+from grader.intake.texts import clean
+from grader.intake.unread import PACKING_HINT
 
 MAX_ITEMS = 20_000
 MAX_NESTING = 4
@@ -20,7 +23,6 @@ MAX_ARCHIVE_BYTES = 128 << 20
 MAX_UNPACKED_BYTES = 512 << 20
 ZIP_DIRECTORY_ENTRY = b"PK\x01\x02"
 TOO_MANY = f"it holds more than {MAX_ITEMS:,} files and folders"
-HINT = "Hand in the source files alone, or in a .zip or .tar.gz of their folder."
 
 
 def read_submission(path: Path) -> Submission:
@@ -31,28 +33,26 @@ def read_submission(path: Path) -> Submission:
     if path.is_file():
         return gather([file_item(path, path.name)], label)
     message = f"{names.printable(str(path))} is not a file or a folder that exists"
-    return _without_files(message, "Is the path spelt right, from this folder?")
+    hint = "Is the path spelt right, from this folder?"
+    return Submission({}, problem=Finding("missing-file", message, hint=hint))
 
 
 def gather(items: Iterable[Item], label: str) -> Submission:
     try:
         found = _Reader().read(items, depth=0)
     except RefusedError as refusal:
-        return _without_files(f"{label} was refused: {refusal}")
+        return Submission({}, problem=_refusal(label, str(refusal)))
     except DAMAGED as error:
         # The student did not damage the download, nor set the permissions of the instructor's copy.
         if isinstance(error, OSError) and error.errno == errno.ENAMETOOLONG:
-            return _without_files(f"{label} was refused: its folders are nested too deeply")
+            return Submission({}, problem=_refusal(label, "its folders are nested too deeply"))
         raise MachineError(f"Could not read {label}: {error}") from error
-    problem = None
-    if found.skipped and not found.files:
-        name, reason = min(found.skipped.items())
-        problem = Finding("missing-file", f"{name} was refused: {reason}", hint=HINT)
+    problem = _refusal(*min(found.skipped.items())) if found.skipped and not found.files else None
     return Submission(dict(sorted(found.files.items())), found.others, problem, found.skipped)
 
 
-def _without_files(message: str, hint: str = HINT) -> Submission:
-    return Submission({}, problem=Finding("missing-file", message, hint=hint))
+def _refusal(name: str, reason: str) -> Finding:
+    return Finding("missing-file", f"{name} was refused: {reason}", hint=PACKING_HINT, topic=UNREAD)
 
 
 class _Reader:
@@ -74,7 +74,7 @@ class _Reader:
             if item.link is not None:
                 links[name] = item.link
             elif names.role(name) != "archive":
-                self._take(found, name, item)
+                self._take(found, name, item, names.role(name))
             elif reason := _unfit_archive(item, depth):
                 found.skipped[name] = reason
             else:
@@ -83,6 +83,7 @@ class _Reader:
         if len(listed) == 1 and not links and _may_be_source(*listed[0]):
             found.others.clear()
             self._keep(found, listed[0][0], listed[0][1].read())
+        self._take_included(found, listed)
         self._follow(found, links, strict=depth > 0)
         # Last, so that a bad archive cannot use up the budget of the files beside it.
         for name, data in archives:
@@ -104,8 +105,26 @@ class _Reader:
         if self.unpacked > MAX_UNPACKED_BYTES:
             raise RefusedError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MiB")
 
-    def _take(self, found: Submission, name: str, item: Item) -> None:
-        match names.role(name):
+    def _take_included(self, found: Submission, listed: list[tuple[str, Item]]) -> None:
+        """A file that a source includes is a source, whatever its suffix."""
+        others = {
+            name: item
+            for name, item in listed
+            if item.link is None and names.role(name) in ("document", "other") and name not in found.files
+        }
+        new = list(found.files)
+        # Each round may unpack a tar file again.
+        for _ in range(MAX_NESTING if others else 0):
+            texts = [clean(found.files[name]) for name in new]
+            written = [*(it for text in texts for it in included_names(text)), *names_in_macros(texts)]
+            included = {names.plain(it.replace("\\", "/")) for it in written}
+            asked = [name for name in others if names.plain(name) in included]
+            for name in asked:
+                self._take(found, name, others.pop(name), "source")
+            new = [name for name in asked if name in found.files]
+
+    def _take(self, found: Submission, name: str, item: Item, role: names.Role) -> None:
+        match role:
             case "source" if item.size > MAX_SOURCE_BYTES:
                 found.skipped[name] = f"it is larger than {MAX_SOURCE_BYTES >> 20} MiB"
             case "source":
@@ -129,7 +148,9 @@ class _Reader:
                 raise RefusedError(f"the link {name} leads outside it")
             if target in found.files:
                 self._keep(found, name, found.files[target])
-            elif names.role(name) in ("source", "archive"):
+            elif names.role(name) in ("source", "archive", "foreign-archive") or (
+                names.escapes(target) and "." not in posixpath.basename(name)  # It may lead to a folder.
+            ):
                 found.skipped[name] = "it is a link, and not to a source file in the submission"
 
     def _open(self, found: Submission, name: str, data: bytes, depth: int, alone: bool) -> None:

@@ -13,7 +13,7 @@ from typing import IO, Protocol, cast
 from msgspec import Struct, structs
 
 from grader.intake import items
-from grader.intake.formats import tarfile
+from grader.intake.formats import TarFile
 from grader.intake.items import Item
 
 Place = tuple[str, ...]
@@ -80,7 +80,7 @@ def _open_archive(source: Path, version: object) -> _Archive:
         file: IO[bytes] = files.enter_context(source.open("rb"))
         if file.read(2) != items.ZIP_MAGIC:  # a compressed tar file can only be read from its start
             file.seek(0)
-            with tarfile.open(fileobj=file) as packed:
+            with TarFile.open(fileobj=file) as packed:
                 file = files.enter_context(tempfile.TemporaryFile())
                 packed.fileobj.seek(0)
                 shutil.copyfileobj(cast(IO[bytes], packed.fileobj), file)

@@ -1,5 +1,6 @@
 """One submission's files, and its builds."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Literal
@@ -7,7 +8,9 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.build.diagnostics import missing_header
 from grader.build.kernel import start_kernel_build
+from grader.build.openmp import with_openmp
 from grader.build.records import Build, Recipe
 from grader.build.shortcuts import shortened
 from grader.build.signature import find_kernel
@@ -15,7 +18,10 @@ from grader.build.workshop import Pending, Workshop
 from grader.findings import Finding, errors
 from grader.intake import ChosenFiles, Submission, select
 from grader.intake.names import UNITS
+from grader.intake.provided import replaced_by_provided
+from grader.intake.unread import missed_header
 from grader.judge.machine import Machine
+from grader.result.model import Unchecked
 from grader.spec.assignment import Assignment
 from grader.spec.models import Part
 
@@ -26,6 +32,8 @@ class Runnable(Struct, frozen=True):
     build: Build
     symbol: str = ""
     """A kernel's name in the module."""
+    left_open: Unchecked | None = None
+    """Set when there is no build, and only a person can tell whether that is the student's fault."""
 
 
 def choose(
@@ -34,22 +42,37 @@ def choose(
     wanted: Sequence[str],
     provided: Collection[str] = (),
     optional: Sequence[str] = (),
+    entry: str | None = None,
 ) -> ChosenFiles:
     spec = assignment.spec
     # Every part's files are named, so that none is taken for another part's answer.
     starters = {name: b"" for part in assignment.parts.values() for name in part.files}
     starters |= assignment.files_in(spec.starter)
-    return select(submission, wanted, provided, optional, starters=starters, folder=spec.submission_folder)
+    folder = spec.submission_folder
+    return select(submission, wanted, provided, optional, starters=starters, folder=folder, entry=entry)
+
+
+def _choose_for(assignment: Assignment, submission: Submission, part: Part) -> ChosenFiles:
+    provided = assignment.files_in(part.provided)
+    chosen = choose(assignment, submission, part.files, provided, entry=_entry_point(part))
+    return replace(chosen, findings=(*chosen.findings, *replaced_by_provided(submission, chosen, provided)))
+
+
+def _entry_point(part: Part) -> str | None:
+    """Its bare name. Where provided code calls the student's, the spec does not give it."""
+    if part.adapter or (part.program and part.link):
+        return None
+    name = "main" if part.program else part.kernel or part.function or ""
+    return re.sub(r"<.*", "", name).rpartition("::")[2].strip() or None
 
 
 class Code:
     """Builds start in the background, and each is waited for only when a case needs it."""
 
     def __init__(self, assignment: Assignment, machine: Machine, submission: Submission) -> None:
-        self._assignment, self._machine = assignment, machine
+        self._assignment, self._machine, self._submission = assignment, machine, submission
         self.selections: dict[str, ChosenFiles] = {
-            name: choose(assignment, submission, part.files, assignment.files_in(part.provided))
-            for name, part in assignment.parts.items()
+            name: _choose_for(assignment, submission, part) for name, part in assignment.parts.items()
         }
         self._pending: dict[tuple[object, ...], Pending] = {}
         self._runnable: dict[tuple[object, ...], Runnable] = {}
@@ -63,7 +86,7 @@ class Code:
         machine, purpose = self._machine, self._served_by(purpose)
         key = (part_name, purpose, *defines.items())
         selection = self.selections[part_name]
-        if key in self._pending or selection.ambiguous or errors(selection.findings):
+        if key in self._pending or selection.left_open or errors(selection.findings):
             return
         part = self._assignment.parts[part_name]
         units = [name for name in part.files if name not in part.included]
@@ -96,7 +119,7 @@ class Code:
         entry = HostEntry(
             called.function, called.args if called.function else [], called.adapter, bool(watched)
         )
-        return start_host_build(workshop, recipe, entry)
+        return start_host_build(workshop, with_openmp(recipe), entry)
 
     def runnable(self, part_name: str, defines: Mapping[str, int], purpose: Purpose = "emulator") -> Runnable:
         key = (part_name, self._served_by(purpose), *defines.items())
@@ -104,9 +127,16 @@ class Code:
             self.start(part_name, defines, purpose)
             pending = self._pending.get(key)
             build = pending.result() if pending else Build()
-            build = replace(build, findings=(*self.selections[part_name].findings, *build.findings))
-            self._runnable[key] = _with_symbol(build, self._assignment.parts[part_name])
+            selection = self.selections[part_name]
+            findings = (*selection.findings, *map(self._excused, build.findings))
+            runnable = _with_symbol(replace(build, findings=findings), self._assignment.parts[part_name])
+            self._runnable[key] = replace(runnable, left_open=replace(selection, findings=findings).left_open)
         return self._runnable[key]
+
+    def _excused(self, found: Finding) -> Finding:
+        """A header that the compiler missed may have been handed in all the same."""
+        header = missing_header(found)
+        return (missed_header(self._submission, header) if header else None) or found
 
 
 def _with_symbol(build: Build, part: Part) -> Runnable:

@@ -1,6 +1,7 @@
 """Takes one submission through the whole rubric."""
 
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -11,9 +12,9 @@ from grader import cache
 from grader.backends.records import Execution
 from grader.cases.plan import Case, case_at
 from grader.findings import Finding
-from grader.intake import Submission
+from grader.intake import ChosenFiles, Submission
 from grader.judge.causes import Causes, Key
-from grader.judge.code import Code
+from grader.judge.code import Code, choose
 from grader.judge.explain import explain, profile
 from grader.judge.options import DEFAULT_SEED
 from grader.judge.precedent import is_fit_for_sweeps, settled_by, with_known_hang
@@ -29,7 +30,6 @@ from grader.result.model import (
     Profile,
     Provenance,
     Result,
-    Unchecked,
 )
 from grader.spec.expressions import ExpressionError
 from grader.spec.models import Group, Question
@@ -47,6 +47,8 @@ class Entry(Struct, frozen=True):
     label: str
     outcome: Outcome
     keys: list[Key]
+    obstacle: str = ""
+    """What kept it from being checked, if anybody may be told."""
 
 
 class Marking:
@@ -54,6 +56,7 @@ class Marking:
         self._judge, self._spec, self._options = judge, judge.assignment.spec, judge.options
         self._trial = Trial(judge.assignment, judge.machine, judge.samples, code)
         self._answers = Answers(judge.assignment, submission) if self._spec.questions else None
+        self._submission = submission
         self._causes = Causes()
         self._ran: list[tuple[Case, Outcome]] = []
 
@@ -95,9 +98,8 @@ class Marking:
         done: dict[bytes, Entry] = {}
         for identity, case in sorted(distinct.items(), key=lambda item: (item[1].gpu_only, item[1].size)):
             outcome = self._run(case)
-            done[identity] = Entry(
-                case.label, _lean(outcome), self._causes.add(outcome.findings, case, outcome)
-            )
+            keys = self._causes.add(outcome.findings, case, outcome)
+            done[identity] = Entry(case.label, _lean(outcome), keys, _obstacle(outcome))
             self._ran.append((case, _lean(outcome)))
         entries = {name: [done[_identity(case)] for case in cases] for name, cases in planned.items()}
         for group in groups:
@@ -105,7 +107,7 @@ class Marking:
                 entry = entries[group.name][position]
                 timed = self._timed(group, case, entry.outcome)
                 keys = self._causes.add(timed.findings[len(entry.outcome.findings) :], case, timed)
-                entries[group.name][position] = Entry(entry.label, timed, entry.keys + keys)
+                entries[group.name][position] = replace(entry, outcome=timed, keys=entry.keys + keys)
         return entries
 
     def _run(self, case: Case) -> Outcome:
@@ -143,9 +145,10 @@ class Marking:
         for case in self._judge.plan[group.name]:
             outcome = self._timed(group, case, self._run(case))
             # Findings of a build hold nothing of any case.
+            is_secret = outcome.backends or case.defines != self._judge.assignment.parts[case.part].defines
             keys = (
                 self._causes.add_hidden(outcome.findings)
-                if outcome.backends or case.defines != self._judge.assignment.parts[case.part].defines
+                if is_secret
                 else self._causes.add(outcome.findings, None, None)
             )
             entries.append(
@@ -153,21 +156,32 @@ class Marking:
                     "hidden case",
                     Outcome(outcome.verdict, unchecked=outcome.unchecked, speed_share=outcome.speed_share),
                     keys,
+                    "" if is_secret else _obstacle(outcome),
                 )
             )
         return sorted(entries, key=lambda entry: (entry.outcome.verdict, str(entry.keys)))
 
+    @cached_property
+    def _answers_file(self) -> ChosenFiles:
+        return choose(self._judge.assignment, self._submission, [], optional=[ANSWERS_FILE])
+
     def _answer(self, question: Question) -> tuple[Entry, Answer]:
         answers = self._answers
         assert answers
-        if question.answer is None or answers.ambiguous:
-            why: Unchecked = "manual" if question.answer is None else "ambiguous"
-            return Entry(question.name, Outcome("unchecked", unchecked=why), []), answers.answer(question)
+        if question.answer is None:
+            return Entry(question.name, Outcome("unchecked", unchecked="manual"), []), answers.answer(
+                question
+            )
+        if why := self._answers_file.left_open:
+            outcome = Outcome("unchecked", self._answers_file.findings, unchecked=why)
+            return Entry(question.name, outcome, [], _obstacle(outcome)), answers.answer(question)
         if is_measured(question):
             case = case_at(self._judge.assignment, question.part, question.at, self._options.seed)
             measured = self._trial.run(case, profile=True)
             if measured.verdict == "unchecked":
-                return Entry(question.name, _lean(measured), []), answers.answer(question)
+                return Entry(question.name, _lean(measured), [], _obstacle(measured)), answers.answer(
+                    question
+                )
             working, found = self._check_measured(answers, question, case, measured)
         else:
             working, right = work_out(question, {})
@@ -232,6 +246,9 @@ class Marking:
         reasons = (entry.outcome.unchecked for entry in entries if entry.outcome.verdict == "unchecked")
         unchecked = (group and self._judge.left_out(group)) or next(reasons, None)
         note = WHY_UNCHECKED[unchecked] if unchecked else ""
+        obstacles = (it.obstacle for it in entries if it.obstacle and it.outcome.unchecked == unchecked)
+        if obstacle := next(obstacles, None):
+            note = f"{note.removesuffix('.')}: {obstacle}."
         if self._judge.assignment.pack and unchecked in ("gpu-only", "opt-in"):
             note = "It runs only when the instructor grades."
         return GroupResult(
@@ -241,6 +258,11 @@ class Marking:
             note=f"{note} {group.opt_in}" if group and unchecked == "opt-in" else note,
             hidden=bool(group and group.hidden),
         )
+
+
+def _obstacle(outcome: Outcome) -> str:
+    """The finding behind a reason for leaving points open has that reason as its kind or its topic."""
+    return next((it.message for it in outcome.findings if outcome.unchecked in (it.kind, it.topic)), "")
 
 
 def _identity(case: Case) -> bytes:

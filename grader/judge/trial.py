@@ -53,9 +53,10 @@ class Trial:
 
     def run(self, case: Case, profile: bool = False, afresh: bool = False) -> Outcome:
         """`profile` always emulates. `afresh` only emulates, and reuses no earlier case's messages."""
-        build = self.code.runnable(case.part, case.defines).build
-        if self.code.selections[case.part].ambiguous:
-            return Outcome("unchecked", build.findings, unchecked="ambiguous")
+        runnable = self.code.runnable(case.part, case.defines)
+        build = runnable.build
+        if runnable.left_open:
+            return Outcome("unchecked", build.findings, unchecked=runnable.left_open)
         if errors(build.findings):
             return Outcome("failed", build.findings)
         # Counters exist only on the emulator, so a case that needs them is emulated whatever the backend.
@@ -88,7 +89,7 @@ class Trial:
     def unoptimised(self, case: Case) -> Execution | None:
         """A profile of the -G build, which makes every access that the source does."""
         job = replace(self.job(case, self.samples.get(case), "debug"), profile=True)
-        execution = Execution(False) if errors(job.build.findings) else self.machine.run(job, on_gpu=False)
+        execution = self._emulate_if_built(job)
         return execution if execution.finished else None
 
     def counters(self, case: Case, execution: Execution) -> dict[str, Any]:
@@ -188,11 +189,15 @@ class Trial:
         if key in self._proven and not afresh:
             return confirm(findings, self._proven[key], debug_finished=True)
         job = self.job(case, sample, "debug")
-        debug = Execution(False) if errors(job.build.findings) else self.machine.run(job, on_gpu=False)
+        debug = self._emulate_if_built(job)
         unproven = {(cause[0], severity) for cause, severity in suspects if cause[0] in NEEDS_PROOF}
         if unproven <= {(found.kind, found.severity) for found in debug.findings}:
             self._proven[key] = debug.findings
         return confirm(findings, debug.findings, debug.finished)
+
+    def _emulate_if_built(self, job: Job) -> Execution:
+        is_built = not errors(job.build.findings) and not _unsupported(job.build.findings)
+        return self.machine.run(job, on_gpu=False) if is_built else Execution(False)
 
     def _weighed(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
         chosen = self.assignment.spec.severity

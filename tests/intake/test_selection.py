@@ -102,8 +102,11 @@ def test_numbered_names_that_the_assignment_asks_for_are_not_resubmissions():
     [
         ({"a.cu": KERNEL}, "b.cu is missing. The submission holds a.cu"),
         ({"a.cu": KERNEL, "b.cu": b"\xef\xbb\xbf \r\n"}, "b.cu is empty"),
-        ({"a.cu": KERNEL, "b.cu": KERNEL.decode().encode("utf-16")}, "b.cu is not plain UTF-8 text"),
-        ({"a.cu": KERNEL, "b.cu": b"{\\rtf1 int x;}"}, "b.cu is not plain UTF-8 text"),
+        (
+            {"a.cu": KERNEL, "b.cu": KERNEL.decode().encode("utf-32")},
+            "b.cu is not plain text in UTF-8 or UTF-16",
+        ),
+        ({"a.cu": KERNEL, "b.cu": b"{\\rtf1 int x;}"}, "b.cu is not plain text in UTF-8 or UTF-16"),
     ],
 )
 def test_one_unusable_file_leaves_the_other(files, message):
@@ -176,3 +179,71 @@ def test_no_include_leads_a_source_out_of_the_build_folder_or_onto_another(spell
 def test_intake_loads_nothing_heavy():
     code = "import sys, grader.intake; sys.exit(bool({'numpy', 'yaml', 'rich'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_is_read_with_its_includes(encoding):
+    clean = {"matmul.cu": '#include "tile.h"\n// größe\n' + KERNEL.decode(), "tile.h": "#define TILE 16\n"}
+    saved = {name: ("\ufeff" + text.replace("\n", "\r\n")).encode(encoding) for name, text in clean.items()}
+    chosen = choose(saved)
+    assert (chosen.sources, chosen.findings) == ({name: text.encode() for name, text in clean.items()}, ())
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "differ"),
+    [
+        ("void f() {\n    a = b + 1;\n}\n", "void f()\n{\n\n\ta=b+1;  \n}", False),
+        ("#define N 16 // side\nint a;", "  # define N\t16   //side\n\nint  a;", False),
+        ('puts("a b");', 'puts("a  b");', True),
+        ("c = ' ';", "c = '\t';", True),
+        ("a = b + +c;", "a = b ++c;", True),
+        ("int a;", "inta;", True),
+        ("// wait\n__syncthreads();", "// wait __syncthreads();", True),
+        ("#define N 1\n+ 1", "#define N 1 + 1", True),
+        ("#define N \\\n1\n+ 1", "#define N \\\n1 + 1", True),
+        ("#define F(x) + 1", "#define F (x) + 1", True),
+    ],
+)
+def test_copies_are_one_file_unless_their_white_space_means_something(one, other, differ):
+    chosen = choose({"matmul.cu": one.encode(), "handin.tgz/matmul.cu": other.encode()})
+    assert chosen.ambiguous == differ
+    assert chosen.origins == ({} if differ else {"matmul.cu": "matmul.cu"})
+
+
+def test_a_reindented_starter_is_still_the_starter():
+    files = {"matmul.cu": OTHER.replace(b" { }", b"\n{\n}"), "v2/matmul.cu": KERNEL}
+    assert choose(files, starters={"matmul.cu": OTHER}).sources == {"matmul.cu": KERNEL}
+
+
+def test_files_that_never_mention_the_entry_point_are_no_rivals():
+    spares = {"reduce.cu": b"int reduce();", "task1.cu": b"int main() {}"}
+    chosen = choose(spares, entry="matmul")
+    assert chosen.left_open is None
+    assert [found.message[:20] for found in chosen.findings] == ["matmul.cu is missing"]
+    mine = {"mine.cu": b'#include "tiles.cuh"\n', "tiles.cuh": KERNEL}
+    assert choose(spares | mine, entry="matmul").origins["matmul.cu"] == "mine.cu"
+    assert choose(spares | mine | {"also.cu": OTHER}, entry="matmul").ambiguous
+    assert choose({"lone.cu": b"int matmol();"}, entry="matmul").origins == {"matmul.cu": "lone.cu"}
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        b'#define H "inc/m.h"\n#include H\n',
+        b"#define H \\\n <m.h>\n#include H\n",
+        b"#define TEXT(x) #x\n#include TEXT(m.h)\n",
+        b'#include "config.h"\n#include CHOSEN\n',
+    ],
+)
+def test_a_header_named_by_a_macro_is_found(tmp_path, lines):
+    files = {
+        "lab/matmul.cu": lines + b"static_assert(DEEP);\n",
+        "lab/config.h": b'#define CHOSEN "inc/m.h"\n',
+        "lab/inc/m.h": b'#define NEXT "deep.h"\n#include NEXT\n',
+        "lab/inc/deep.h": b"#define DEEP 1\n",
+        "lab/unused.h": b"#error\n",
+    }
+    chosen = choose(files)
+    assert "unused.h" not in chosen.sources
+    written(tmp_path, chosen.sources)
+    subprocess.run(["g++", "-fsyntax-only", "-I.", "-xc++", "matmul.cu"], cwd=tmp_path, check=True)

@@ -2,7 +2,9 @@ import gzip
 import io
 import os
 import stat
+import struct
 import tarfile
+import tracemalloc
 import zipfile
 
 import pytest
@@ -11,7 +13,7 @@ from hypothesis import strategies as st
 
 from grader.intake import read_submission, select, submission
 from grader.intake.items import Item
-from tests.intake.packing import FORMS, KERNEL, OTHER, PACKERS, packed, tarred, written, zipped
+from tests.intake.packing import FORMS, KERNEL, OTHER, PACKERS, deflated64, packed, tarred, written, zipped
 
 
 def read(tmp_path, name, data):
@@ -51,6 +53,8 @@ def test_the_digest_follows_content_and_names(tmp_path):
         ("LAB1.ZIP", zipped({"lab\\src\\matmul.cu": KERNEL})),
         ("lab1.zip", zipped({"inner.tgz": tarred({"again.zip": zipped({"matmul.cu": KERNEL})})})),
         ("lab1.tar", tarred({"inner.zip": zipped({"matmul.cu": KERNEL})}, mode="w")),
+        ("lab1.txz", tarred({"matmul.cu": KERNEL}, mode="w:xz")),
+        ("lab1.tbz2", tarred({"matmul.cu": KERNEL}, mode="w:bz2")),
         ("solution", KERNEL),
         ("solution.txt", KERNEL),
         ("matmul.cu.txt", KERNEL),
@@ -106,7 +110,8 @@ def test_bad_archives_are_refused_with_the_reason(tmp_path, case):
     found = read(tmp_path, "work.zip", make())
     assert found.files == {}
     assert reason in found.problem.message
-    assert select(found, ["matmul.cu"], []).findings == (found.problem,)
+    chosen = select(found, ["matmul.cu"], [])
+    assert (chosen.findings, chosen.left_open) == ((found.problem,), "unread")
 
 
 def test_the_deepest_allowed_nesting_is_read(tmp_path):
@@ -195,3 +200,23 @@ def test_a_flipped_bit_never_becomes_the_students_text(tmp_path, form):
 
 def test_stray_bytes_after_a_tar_gz_do_no_harm(tmp_path):
     assert read(tmp_path, "a.tar.gz", tarred({"matmul.cu": KERNEL}) + b"\r\n").files == {"matmul.cu": KERNEL}
+
+
+def test_deflate64_unpacks_no_more_than_the_size_that_it_declares(tmp_path):
+    data = bytearray(deflated64({"matmul.cu": bytes(64 << 20)}))
+    struct.pack_into("<I", data, data.rindex(b"PK\x01\x02") + 24, 5000)
+    tracemalloc.start()
+    try:
+        found = read(tmp_path, "a.zip", bytes(data))
+        assert tracemalloc.get_traced_memory()[1] < 16 << 20
+    finally:
+        tracemalloc.stop()
+    assert "damaged" in found.problem.message
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_included_file_is_read_whatever_its_suffix(tmp_path, form):
+    by_macro = b'#define TABLE "table.txt"\n#include TABLE\n'
+    files = {"deep": b"2\n", "table.txt": b'1,\n#include "deep"\n', "matmul.cu": by_macro}
+    found = read_submission(packed(tmp_path, files | {"notes.txt": b"Hello"}, form))
+    assert found.files == files

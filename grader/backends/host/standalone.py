@@ -16,11 +16,14 @@ from grader.backends.host.runtime.state import HOST_TOPIC
 from grader.backends.records import Execution, Job, ProgramCall
 from grader.build.choice import find_toolchain
 from grader.build.host import HostEntry, start_host_build
+from grader.build.openmp import with_openmp
 from grader.build.records import Recipe
 from grader.build.workshop import Workshop
 from grader.errors import UsageError
 from grader.findings import Finding
+from grader.intake.includes import names_in_macros
 from grader.intake.names import UNITS
+from grader.intake.texts import clean
 from grader.sandbox import Policy, Sandbox
 from grader.sandbox.linux import MACHINE_BYTES
 
@@ -75,7 +78,7 @@ def gather(
             *(word for word in words if not word.startswith("-I")),
         ),
     )
-    return Project(recipe, root)
+    return Project(with_openmp(recipe), root)
 
 
 def _absolute(path: Path) -> Path:
@@ -105,8 +108,10 @@ def _with_headers(units: Sequence[Path], folders: Sequence[Path]) -> dict[Path, 
             continue
         if (room := room - path.stat().st_size) < 0:
             raise UsageError(f"with {path}, the sources have more than {MOST_SOURCE_BYTES >> 20} MiB")
-        texts[path] = path.read_bytes()
-        for name in map(os.fsdecode, _INCLUDE.findall(texts[path])):
+        data = path.read_bytes()
+        # No compiler here reads UTF-16. Other bytes stay as they are, since the program may print them.
+        texts[path] = clean(data) if b"\0" in data else data
+        for name in (*map(os.fsdecode, _INCLUDE.findall(texts[path])), *names_in_macros(texts.values())):
             candidates = (_absolute(folder / name) for folder in (path.parent, *folders))
             waiting += [found for found in candidates if os.path.isfile(found)][:1]  # noqa: PTH113 (never raises)
     return texts
