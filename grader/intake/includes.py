@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from functools import partial
 
 from grader.intake import names
-from grader.intake.texts import Texts, nearest
+from grader.intake.texts import Texts, clean, nearest
 
 # Comments and strings are matched too, so that what they hold is passed over.
 INCLUDE = re.compile(
@@ -16,6 +16,7 @@ INCLUDE = re.compile(
 )
 COMPUTED_INCLUDE = re.compile(rb"^[ \t]*#[ \t]*include[ \t]+\w", re.MULTILINE)
 MACRO_LINE = re.compile(rb"^[ \t]*#[ \t]*(?:define|include[ \t]+(?=\w))(?:\\\n|.)*", re.MULTILINE)
+ANY_INCLUDE = re.compile(rb'include[ \t]*+(?:["<]([^">\n]{1,255})|(?<=[ \t])\w)')
 PATH = re.compile(rb"[\w./-]+")
 # A student's file of such a name, say a stub for an editor, must not replace the toolchain's.
 TOOLCHAIN_HEADER = re.compile(
@@ -43,6 +44,13 @@ def names_in_macros(texts: Collection[bytes]) -> list[str]:
         return []
     words = (word for text in texts for line in MACRO_LINE.findall(text) for word in PATH.findall(line))
     return [word.decode() for word in dict.fromkeys(words) if b"." in word][:MAX_INCLUDES]
+
+
+def possibly_included(files: Collection[bytes]) -> list[str]:
+    """From files as handed in. It errs towards too many, and is quick enough for each rerun of a class."""
+    texts = [clean(data) if b"\0" in data else data for data in files]
+    written = [name.decode(errors="replace") for text in texts for name in ANY_INCLUDE.findall(text)]
+    return written if all(written) else written + names_in_macros(list(map(clean, texts)))
 
 
 class Closure:

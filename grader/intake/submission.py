@@ -9,10 +9,9 @@ from pathlib import Path
 from grader.errors import MachineError
 from grader.findings import Finding
 from grader.intake import names
-from grader.intake.includes import included_names, names_in_macros
+from grader.intake.includes import possibly_included
 from grader.intake.items import DAMAGED, MAX_NAME, Item, RefusedError, archive_items, file_item, folder_items
 from grader.intake.records import UNREAD, Submission
-from grader.intake.texts import clean
 from grader.intake.unread import PACKING_HINT
 
 MAX_ITEMS = 20_000
@@ -115,8 +114,7 @@ class _Reader:
         new = list(found.files)
         # Each round may unpack a tar file again.
         for _ in range(MAX_NESTING if others else 0):
-            texts = [clean(found.files[name]) for name in new]
-            written = [*(it for text in texts for it in included_names(text)), *names_in_macros(texts)]
+            written = possibly_included([found.files[name] for name in new])
             included = {names.plain(it.replace("\\", "/")) for it in written}
             asked = [name for name in others if names.plain(name) in included]
             for name in asked:

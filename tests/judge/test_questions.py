@@ -82,7 +82,7 @@ def test_answers_are_found_however_the_file_was_typed(text):
         ("ratio: 1\n", "add a line `loads: ...`", None),
         ("16\n1\n", "should hold lines of `name: answer`", None),
         ("loads: 16\nloads: 1\n", "two answers", 2),
-        ("loads: 16\n".encode("utf-16"), "not plain UTF-8", None),
+        ("loads: 16\n".encode("utf-32"), "not plain text", None),
         ("loads: [1, 16]\n", "should be one number", 1),
     ],
 )
