@@ -1,6 +1,7 @@
 """`tarfile` and `zipfile`, with the kinds of compression that they lack or, before Python 3.14, lacked."""
 
-import copy
+import os
+import struct
 import sys
 import zlib
 from typing import Any, Self, override
@@ -17,6 +18,7 @@ __all__ = ["ZIP_DEFLATE64", "TarFile", "ZstdError", "read_deflate64", "tarfile",
 
 ZIP_DEFLATE64 = 9
 """What Windows uses for a large zip file."""
+LOCAL_HEADER = struct.Struct("<26xHH")
 
 
 class TarFile(tarfile.TarFile):
@@ -33,12 +35,13 @@ def read_deflate64(archive: zipfile.ZipFile, info: zipfile.ZipInfo, size: int) -
     """Unpacks little more than `size` bytes, whatever the data hold."""
     from inflate64 import Inflater
 
-    # As a stored file with no checksum, zipfile hands over the packed bytes.
-    packed = copy.copy(info)
-    packed.compress_type, packed.file_size = zipfile.ZIP_STORED, info.compress_size
-    del packed.CRC
-    with archive.open(packed) as file:
-        data: bytes = Inflater().inflate(file.read(2 * size + 1024), max_length=size + 1)
+    # zipfile has no way to hand over the packed bytes. They follow the header, a name and extra fields.
+    assert archive.fp
+    archive.fp.seek(info.header_offset)
+    header = archive.fp.read(LOCAL_HEADER.size).ljust(LOCAL_HEADER.size)
+    archive.fp.seek(sum(LOCAL_HEADER.unpack(header)), os.SEEK_CUR)
+    packed = archive.fp.read(min(info.compress_size, 2 * size + 1024))
+    data: bytes = Inflater().inflate(packed, max_length=size + 1)
     if zlib.crc32(data) != info.CRC:
         raise zipfile.BadZipFile(f"wrong checksum for {info.filename}")
     return data

@@ -3,15 +3,14 @@ import io
 import os
 import stat
 import struct
-import tarfile
 import tracemalloc
-import zipfile
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.intake import read_submission, select, submission
+from grader.intake.formats import tarfile, zipfile
 from grader.intake.items import Item
 from tests.intake.packing import FORMS, KERNEL, OTHER, PACKERS, deflated64, packed, tarred, written, zipped
 
@@ -20,6 +19,7 @@ def read(tmp_path, name, data):
     return read_submission(written(tmp_path, {name: data}) / name)
 
 
+@pytest.mark.portable
 def test_every_packing_gives_the_same_submission_without_litter(tmp_path):
     files = {
         "lab/matmul.cu": KERNEL,
