@@ -17,6 +17,7 @@ from grader.result.timing import Series
 if TYPE_CHECKING:  # They bring NumPy, which should load only once the compilers are running.
     from grader.backends.records import Backend, Execution, Job
 
+LOADER_FAILED = b"error while loading shared libraries"
 ALONE_FROM_ELEMENTS = 1 << 28
 """Several cases this large at once would exhaust the GPU's memory."""
 
@@ -88,6 +89,11 @@ class Machine:
         return usual if other == usual else f"{usual}; for the GPU, {other}"
 
     def run(self, job: Job, on_gpu: bool) -> Execution:
+        execution = self._run(job, on_gpu)
+        # The backend reports a loader that keeps failing. One that failed once leaves only these words.
+        return self._run(job, on_gpu) if LOADER_FAILED in execution.stderr else execution
+
+    def _run(self, job: Job, on_gpu: bool) -> Execution:
         backend = self.backend(job.is_kernel, on_gpu)
         if not on_gpu:
             return backend.run(job)

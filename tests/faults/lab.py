@@ -35,12 +35,12 @@ int main() {{ int n, x; for (scanf("%d", &n); n-- && scanf("%d", &x);) printf("%
 """
 RIGHT = {"twice.cu": KERNEL.format("i < n"), "main.cpp": MAIN.format("2 * x")}
 STUDENTS = {
-    "right": {name: f"// Mine.\n{text}" for name, text in RIGHT.items()},
+    "ace": {name: f"// Mine.\n{text}" for name, text in RIGHT.items()},
     "half": {"twice.cu": KERNEL.format("n == 32"), "main.cpp": MAIN.format("x")},
     "empty": {"twice.cu": KERNEL.format("false"), "main.cpp": MAIN.format("x")},
 }
-MARKS = "student,item,score\nright,essay,10\nhalf,essay,5\nempty,essay,0\n"
-GRADES = {"right": "110", "half": "45", "empty": "0"}
+MARKS = "student,item,score\nace,essay,10\nhalf,essay,5\nempty,essay,0\n"
+GRADES = {"ace": "110", "half": "45", "empty": "0"}
 
 
 def write(folder, files):
