@@ -1,0 +1,2 @@
+loads: 1
+essay: The last block may be partly idle.
