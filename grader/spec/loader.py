@@ -55,13 +55,21 @@ def locate(location: str) -> Path:
         if name != location:
             raise UsageError(f"there is no bundled assignment {name}. {suggest(name, bundled_names())}")
         return Path(location)
-    if name == location and os.path.lexists(name):
+    if name == location and os.path.lexists(name) and not _is_program(Path(name)):
         kind = "folder" if Path(name).is_dir() else "file"
         raise UsageError(
             f"{name} is both a bundled assignment and a {kind} here. "
             f"Write {BUNDLED}{name} for the bundled one, or ./{name} for the {kind}."
         )
     return bundled_root() / "assignments" / name
+
+
+def _is_program(path: Path) -> bool:
+    """As `nvcc -o matmul` leaves one. It cannot have been meant."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"\x7fELF"
 
 
 def find_spec(location: str) -> Path:

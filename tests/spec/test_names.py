@@ -47,6 +47,12 @@ def test_whatever_has_the_name_counts(tmp_path, monkeypatch, make):
         load_assignment("matmul")
 
 
+def test_a_compiled_program_of_that_name_does_not_count(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "matmul").write_bytes(Path("/bin/sh").read_bytes())
+    assert load_assignment("matmul").parts[""].kernel == "matmul"
+
+
 def test_each_spelling_has_one_meaning(clone):
     write_assignment(clone / "bundled:matmul")
     bundled = load_assignment("bundled:matmul")
