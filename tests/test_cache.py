@@ -144,3 +144,14 @@ def test_other_code_or_another_compiler_grades_the_class_again(tmp_path):
     other = "from grader.build.toolchain import Toolchain; Toolchain.version = 'nvcc 99'"
     assert "2 run now" in course.grade(env=injected(tmp_path / "hook", other))
     assert scores(course.out) == course.expected
+
+
+def test_a_programs_input_follows_its_params(tmp_path):
+    program = {"stdin": ["BY"], "expect": [{"numbers": ["2 * BY"]}]}
+    groups = [{"name": "All", "points": 100, "params": {"BY": [1, 5]}}]
+    keys = dict.fromkeys(["kernel", "launch", "args", "reference"])
+    assignment = write_assignment(
+        tmp_path, files=["a.cpp"], program=program, params={"BY": 1}, groups=groups, **keys
+    )
+    right = '#include <stdio.h>\nint main() { int by; scanf("%d", &by); printf("%d", 2 * by); }'
+    assert grade(assignment, right).score == 100

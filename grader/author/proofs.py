@@ -22,6 +22,7 @@ from grader.judge.samples import Sample, Samples
 from grader.judge.trial import Trial
 from grader.result.model import CaseResult, GroupResult, Provenance, Result
 from grader.result.scoring import score
+from grader.sandbox import Sandbox
 from grader.spec.assignment import Assignment
 from grader.spec.parts import arrays
 
@@ -99,7 +100,9 @@ def shortcut_scores(assignment: Assignment, options: Options) -> dict[str, float
     scores = {}
     for title, guess in _guesses(assignment, everything):
         groups = tuple(
-            GroupResult(name, tuple(_try(assignment, case, sample, guess) for case, sample in pairs))
+            GroupResult(
+                name, tuple(_try(assignment, case, sample, guess, options.sandbox) for case, sample in pairs)
+            )
             for name, pairs in samples.items()
         )
         scores[title] = score(Result(title="", groups=groups, run=nobody), assignment.spec).score
@@ -128,11 +131,11 @@ def _copy_of(name: str) -> Guess:
     )
 
 
-def _try(assignment: Assignment, case: Case, sample: Sample, guess: Guess) -> CaseResult:
+def _try(assignment: Assignment, case: Case, sample: Sample, guess: Guess, sandbox: Sandbox) -> CaseResult:
     with np.errstate(all="ignore"):
         guessed = {name: guess(sample, expected) for name, expected in sample.expected.items()}
     outputs = {name: values for name, values in guessed.items() if values is not None}
-    passes = outputs and not compare_outputs(assignment, case, sample, outputs).findings
+    passes = outputs and not compare_outputs(assignment, case, sample, outputs, sandbox).findings
     return CaseResult(case.label, "passed" if passes else "failed")
 
 

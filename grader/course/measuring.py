@@ -8,7 +8,6 @@ from typing import NoReturn
 
 from grader.cache import digest
 from grader.course.jobs import Equipment, Fault, Setup
-from grader.course.measured import MeasuredResults
 from grader.course.pools import Pool
 from grader.course.progress import progress
 from grader.course.store import Store
@@ -30,7 +29,7 @@ class Measuring:
         self, setup: Setup, store: Store, open_pool: Callable[[], Pool], say: Callable[[str], None]
     ) -> None:
         self._options, self._open_pool, self._say = setup.options, open_pool, say
-        self._kept = MeasuredResults(store.folder / "private" / "results")
+        self._kept = store.measured
         self._basis = (setup.code, setup.assignment.fingerprint)
         self._has_hidden = any(group.hidden for group in setup.assignment.spec.groups)
         self.graded = self.reused = 0

@@ -15,10 +15,11 @@ from msgspec.structs import replace
 from grader.atomic import update, write_atomically
 from grader.course.adoption import adopt
 from grader.course.identity import Identity, is_edit_of
+from grader.course.measured import MeasuredResults
 from grader.course.own_files import UNKNOWN, OwnFiles
 from grader.course.record import Record, Remembered, read_record, sealed
 from grader.errors import UsageError
-from grader.report.files import REPORT, RESULT, read_result, result_json
+from grader.report.files import REPORT, RESULT, result_json
 from grader.report.terminal import inert
 from grader.report.wording import counted
 from grader.result.model import Result
@@ -37,6 +38,7 @@ class Store:
         self.folder = folder
         self._assignment, self._is_same, self._say = assignment, is_same, say
         self._private = folder / PRIVATE
+        self.measured = MeasuredResults(self._private / "results")
         self._reserved: list[str] = []
         self._changing = self._withdrawn = False
 
@@ -153,18 +155,6 @@ class Store:
             self.record.sheets = sheets
             self._save(self._files.checksums)
 
-    def measured(self, key: str) -> Result | None:
-        return _read(self._path(key))
-
-    def keep(self, key: str, result: Result) -> None:
-        write_atomically(self._path(key), msgspec.json.encode(result))
-
-    def forget(self, key: str) -> None:
-        self._path(key).unlink(missing_ok=True)
-
-    def _path(self, key: str) -> Path:
-        return self._private / "results" / f"{key}.json"
-
     def reserve(self, present: Iterable[str], absent: Iterable[str], with_upload: bool) -> None:
         """Refuses before the wait if a file of somebody else's is in the way of these students' results."""
         needed = [name for name in EXPORTS if with_upload or name != UPLOAD]
@@ -239,11 +229,3 @@ class Store:
 
 def _student_files(student_id: str) -> tuple[str, str]:
     return f"{STUDENTS}/{student_id}/{REPORT}", f"{STUDENTS}/{student_id}/{RESULT}"
-
-
-def _read(path: Path) -> Result | None:
-    """One that a power cut has damaged is made again."""
-    try:
-        return read_result(path)
-    except (FileNotFoundError, UsageError):
-        return None

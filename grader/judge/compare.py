@@ -47,7 +47,7 @@ def compare_outputs(
     case: Case,
     sample: Sample,
     outputs: Mapping[str, Values],
-    sandbox: Sandbox | None = None,
+    sandbox: Sandbox,
 ) -> Comparison:
     total = Comparison()
     for output in arrays(assignment.parts[case.part]):
@@ -68,7 +68,7 @@ def compare_array(
     sample: Sample,
     actual: Values,
     allowance: Allowance,
-    sandbox: Sandbox | None,
+    sandbox: Sandbox,
 ) -> Comparison:
     expected = sample.expected[output.name]
     if output.compare == "elements":

@@ -114,7 +114,7 @@ class Control:
 def _covers(code: Code, case: Case) -> bool:
     """A model solution may leave out a part."""
     selection = code.selections[case.part]
-    return bool(selection.sources) and not selection.ambiguous and not errors(selection.findings)
+    return bool(selection.sources) and not selection.left_open and not errors(selection.findings)
 
 
 def _compile_error(code: Code, case: Case) -> Finding | None:

@@ -13,7 +13,7 @@ from grader.backends.records import Array, Execution, FunctionCall, Job, Record,
 from grader.backends.worker import Reply, Request, Worker
 from grader.build.records import Build
 from grader.errors import MachineError, UsageError
-from grader.sandbox import Finished, Policy, Sandbox, missing
+from grader.sandbox import Finished, Policy, Sandbox
 from grader.spec.assignment import Assignment
 
 SECONDS = 30
@@ -33,15 +33,15 @@ def custom_verdict(
     expected: Values,
     actual: Values,
     inputs: Mapping[str, Values],
-    sandbox: Sandbox | None,
+    sandbox: Sandbox,
 ) -> str | None:
-    """The message of `FILE.py:FUNCTION`, or None if it accepts. The default sandbox is this machine's."""
+    """The message of `FILE.py:FUNCTION`, or None if it accepts."""
     outputs = (_array("expected", expected), _array("actual", actual))
     call = Record(comparison, (*outputs, *(_array(name, values) for name, values in inputs.items())))
     size = sum(array.nbytes for array in arrays_of((call,)))
     job = Job(Build(), FunctionCall((call,)), 0, SECONDS + size // BYTES_PER_SECOND)
     memory = MEMORY_GIB + (COPIES_OF_THE_DATA * size >> 30)
-    worker = _worker(sandbox or Sandbox(enabled=not missing()), memory)
+    worker = _worker(sandbox, memory)
     try:
         answer = worker.ask(Request(job, assignment.files[comparison.rpartition(":")[0]]), job.seconds)
     except BaseException:

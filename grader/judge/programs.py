@@ -52,7 +52,8 @@ def program_call(program: Program, case: Case, sample: Sample) -> ProgramCall:
 
 def _text_file(items: Sequence[Expression], case: Case, sample: Sample) -> str:
     """Each row of an array on its own line, with every digit needed to read the values back exactly."""
-    folder = cache.entry("texts", sample.folder.name, items)
+    written = [item if item in sample.start else evaluate(item, case.values) for item in items]
+    folder = cache.entry("texts", sample.folder.name, written)
     if not folder.is_dir():
         with cache.publishing(folder) as draft, (draft / "input").open("wb") as file:
             for item in items:
@@ -74,7 +75,7 @@ class ProgramJudge:
         case: Case,
         sample: Sample,
         execution: Execution,
-        sandbox: Sandbox | None = None,
+        sandbox: Sandbox,
     ) -> None:
         self._assignment, self._case, self._sample, self._execution = assignment, case, sample, execution
         self._sandbox = sandbox

@@ -68,7 +68,6 @@ class Answers:
         self._lines: dict[str, int] = {}
         self._repeated: set[str] = set()
         selection = choose(assignment, submission, [], optional=[ANSWERS_FILE])
-        self.ambiguous = selection.ambiguous
         self.problem = selection.findings[0].message if selection.findings else f"there is no {ANSWERS_FILE}"
         self.text = selection.sources.get(ANSWERS_FILE, b"").decode(errors="replace")
         if self.text:

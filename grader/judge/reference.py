@@ -123,10 +123,16 @@ class References:
     def _execute_on(self, gpu: bool, case: Case, start: Mapping[str, Values]) -> Execution:
         part = self.code(case.part)[0]
         runnable = self._runnable(case.part, case.defines, "gpu" if gpu else "emulator")
-        _demand_clean(runnable.build.findings, "")
+        build = runnable.build
+        _demand_clean(build.findings, "")
+        unsupported = [found for found in build.findings if found.kind == "unsupported"]
+        if gpu and not build.gpu_binary and unsupported:
+            raise MachineError(f"the reference cannot be built on this machine: {unsupported[0].message}")
+        if not gpu and unsupported:
+            return Execution(False, tuple(unsupported))
         zeros = {it.name: np.zeros(extents_of(it, case.values), DTYPES[it.type]) for it in arrays(part)}
         call = _call(part, case, zeros | dict(start), runnable.symbol)
-        execution = self._machine.run(Job(runnable.build, call, INSTRUCTIONS, SECONDS), on_gpu=gpu)
+        execution = self._machine.run(Job(build, call, INSTRUCTIONS, SECONDS), on_gpu=gpu)
         if gpu and self._machine.gpu_is_older and (failed := errors(execution.findings)):
             raise MachineError(
                 f"the reference fails at {case.label} on this GPU, which may be too old for it: "

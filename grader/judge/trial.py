@@ -99,9 +99,10 @@ class Trial:
     def compare(self, case: Case, sample: Sample, execution: Execution) -> Comparison:
         if not execution.finished:
             return Comparison()
+        sandbox = self.machine.options.sandbox
         if self.assignment.parts[case.part].program:
-            return ProgramJudge(self.assignment, case, sample, execution).judge()
-        return compare_outputs(self.assignment, case, sample, execution.outputs)
+            return ProgramJudge(self.assignment, case, sample, execution, sandbox).judge()
+        return compare_outputs(self.assignment, case, sample, execution.outputs, sandbox)
 
     def gpu_may_be_at_fault(self, findings: Iterable[Finding]) -> bool:
         """For a failure that the emulator cannot settle. An older GPU is also smaller and slower."""

@@ -39,7 +39,15 @@ STUDENTS = {
     "half": {"twice.cu": KERNEL.format("n == 32"), "main.cpp": MAIN.format("x")},
     "empty": {"twice.cu": KERNEL.format("false"), "main.cpp": MAIN.format("x")},
 }
-MARKS = "student,item,score\nace,essay,10\nhalf,essay,5\nempty,essay,0\n"
+MARKS = "student,item,points\nace,essay,10\nempty,essay,0\n"
+OWN_MARKS = "student,item,points\nhalf,essay,5\n"
+GRADEBOOK = """\
+Student,ID,SIS Login ID,Section,Twice (7)
+Points Possible,,,,110
+A,1,ace,S,
+H,2,half,S,
+E,3,empty,S,
+"""
 GRADES = {"ace": "110", "half": "45", "empty": "0"}
 
 
@@ -54,13 +62,13 @@ def lay_out(folder):
     write(folder / "lab/solution", RIGHT)
     for student, files in STUDENTS.items():
         write(folder / "class" / student, files)
-    write(folder, {"essays.csv": MARKS})
+    write(folder, {"essays.csv": MARKS, "out/marks.csv": OWN_MARKS, "book.csv": GRADEBOOK})
 
 
-def grade(folder, *options, **environment):
+def grade(folder, **environment):
     command = ["grade", "lab", "class", "--out=out", "--marks=essays.csv", "--backend=emulator", "--jobs=1"]
     finished = subprocess.run(
-        [sys.executable, "-m", "grader", *command, *options],
+        [sys.executable, "-m", "grader", *command, "--gradebook=book.csv"],
         cwd=folder,
         env=os.environ | {"GRADER_CACHE": str(folder / "cache")} | environment,
         capture_output=True,

@@ -30,8 +30,15 @@ def swap(path, others, rng):
 
 WAYS = pytest.mark.parametrize("damage", [delete, cut, zero, swap])
 RESULTS_FILES = [
-    *("private/results/*", "private/secret-seed", "private/*.json", "private/lock"),
-    *("students/*/result.json", "students/*/report.html", "grades.csv", "index.html", "inputs.csv"),
+    *(
+        "private/results/*",
+        "private/secret-seed",
+        "private/record.json",
+        "private/sheets.json",
+        "private/lock",
+    ),
+    *("private/last-marks.csv", "students/*/result.json", "students/*/report.html"),
+    *("grades.csv", "index.html", "inputs.csv", "upload.csv", "marks.csv"),
 ]
 
 

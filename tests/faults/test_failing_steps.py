@@ -57,6 +57,7 @@ def test_a_failing_step_gives_the_right_grades_or_none_and_leaves_no_trace(cours
     for path in course.glob("class/*/*"):
         path.write_text(path.read_text("utf-8") + f"// By {path.parent.name}.\n", "utf-8")
     shutil.rmtree(course / "out")
+    lab.write(course, {"out/marks.csv": lab.OWN_MARKS})
     first, last = TIMES[when]
     hook = COUNTED.format(counter=tmp_path / "count", first=first, last=last)
     hook += (

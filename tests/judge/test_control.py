@@ -1,5 +1,7 @@
 """No points are lost where known-good code fails, and none are given for nothing."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from grader.errors import ControlError, MachineError
@@ -96,7 +98,7 @@ def test_the_control_runs_once_for_each_assignment_and_machine(tmp_path, monkeyp
     monkeypatch.setattr(control, "Trial", lambda *given: runs.append(1) or Trial(*given))
     assignment = lab(tmp_path, {"solution/twice.cu": twice(before=f"// {tmp_path}\n")}, solution="solution")
     assert [grade(assignment, WRONG).score, grade(assignment, WRONG).score, len(runs)] == [0, 0, 1]
-    monkeypatch.setattr(control.os, "uname", lambda: ("another machine",))
+    monkeypatch.setattr(control, "os", SimpleNamespace(uname=lambda: ("another machine",)))
     assert [grade(load_assignment(str(tmp_path)), WRONG).score, len(runs)] == [0, 2]
 
 

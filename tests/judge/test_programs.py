@@ -10,6 +10,7 @@ from grader.cases.plan import case_at
 from grader.judge.programs import ProgramJudge, program_call
 from grader.judge.reference import Measures
 from grader.judge.samples import Sample
+from grader.sandbox import Sandbox
 from grader.spec.loader import load_assignment
 from tests.support import write_assignment
 
@@ -26,7 +27,9 @@ def text(values, style="%.17g", gap=" "):
 def judge(assignment, part, shape, sample, stdout="", **execution):
     assignment = load_assignment(assignment) if isinstance(assignment, str) else assignment
     ran = Execution(True, stdout=stdout.encode(), **execution)
-    return ProgramJudge(assignment, case_at(assignment, part, shape, 0), sample, ran).judge().findings
+    return (
+        ProgramJudge(assignment, case_at(assignment, part, shape, 0), sample, ran, Sandbox()).judge().findings
+    )
 
 
 def product(stdout, part="host", **execution):
