@@ -6,6 +6,7 @@ import posixpath
 import stat
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from gzip import BadGzipFile
 from itertools import islice
@@ -21,6 +22,7 @@ MAX_NAME = 1024
 MAX_TAR_HEADER = 8192
 READ_BYTES = 4096
 ZIP_MAGIC = b"PK"
+ZIP_UTF8_FLAG = 1 << 11
 DAMAGED = (
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, ZstdError),
     *(OSError, EOFError, ValueError, IndexError, OverflowError, RuntimeError),
@@ -80,11 +82,19 @@ def archive_items(file: IO[bytes], passing: Callable[[int], None]) -> Iterator[I
 def _zip_items(file: IO[bytes]) -> Iterator[Item]:
     archive = zipfile.ZipFile(file)
     for info in archive.infolist():
-        name = info.filename.replace("\\", "/")
+        name = _zip_name(info).replace("\\", "/")
         if stat.S_ISLNK(info.external_attr >> 16):
             yield Item(name, 0, bytes, _unzip(archive, info, MAX_NAME).decode(errors="replace"))
         else:
             yield Item(name, info.file_size, partial(_unzip, archive, info, info.file_size))
+
+
+def _zip_name(info: zipfile.ZipInfo) -> str:
+    """macOS and Info-ZIP write UTF-8 without setting the flag for it, and zipfile then takes it for cp437."""
+    with suppress(UnicodeError):
+        if not info.flag_bits & ZIP_UTF8_FLAG:
+            return info.filename.encode("cp437").decode()
+    return info.filename
 
 
 def _unzip(archive: zipfile.ZipFile, info: zipfile.ZipInfo, size: int) -> bytes:

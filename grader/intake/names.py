@@ -10,13 +10,10 @@ from typing import Literal
 Role = Literal["source", "archive", "foreign-archive", "document", "other"]
 
 UNITS = (".cu", ".cpp", ".cc", ".cxx", ".c")
+HEADERS = (".h", ".cuh", ".hpp", ".hh", ".hxx")
 SOURCES = (
     *UNITS,
-    ".h",
-    ".cuh",
-    ".hpp",
-    ".hh",
-    ".hxx",
+    *HEADERS,
     ".inc",
     ".inl",
     ".tpp",

@@ -12,6 +12,8 @@ import webencodings
 from grader.intake import names
 
 LINE_END = re.compile(r"\r\r?\n|\r")
+# A Big5 or Shift-JIS letter can end in the byte of a backslash, and would join its comment to the next line.
+HALF_A_LETTER = re.compile(r"^(?=.*\ufffd)(.*[^\x00-\x7f])\\(?=[ \t]*$)", re.MULTILINE)
 DOCUMENT_STARTS = (b"%PDF", b"{\\rtf", b"PK\x03\x04")
 PROGRAM_START = b"\x7fELF"
 STRAY_NULS = 8
@@ -30,7 +32,7 @@ def _decoded(data: bytes) -> str:
 
 
 def clean(data: bytes) -> bytes:
-    text = LINE_END.sub("\n", _decoded(data))
+    text = HALF_A_LETTER.sub(r"\1", LINE_END.sub("\n", _decoded(data)))
     return text.replace("\0", " ").replace("\x1a", " ").encode()
 
 

@@ -220,3 +220,8 @@ def test_an_included_file_is_read_whatever_its_suffix(tmp_path, form):
     files = {"deep": b"2\n", "table.txt": b'1,\n#include "deep"\n', "matmul.cu": by_macro}
     found = read_submission(packed(tmp_path, files | {"notes.txt": b"Hello"}, form))
     assert found.files == files
+
+
+def test_a_name_in_utf_8_needs_no_flag(tmp_path):
+    data = zipped({"groXXe.cu": KERNEL}).replace(b"groXXe", "große".encode())
+    assert list(read(tmp_path, "a.zip", data).files) == ["große.cu"]
