@@ -68,7 +68,7 @@ class Gradebook:
             cells = [as_text(cell) if at in students_text else cell for at, cell in enumerate(row.cells)]
             student = self._matches.students.get(row.line)
             if student and (summary := summaries[student.id]).status == "graded":
-                if reason := self._refusal(row, summary):
+                if reason := self._refusal(row, summary, is_absent=student.entry is None):
                     kept.setdefault(reason, []).append(student.id)
                 else:
                     cells[self._column] = self._scaled(row, summary)
@@ -102,7 +102,12 @@ class Gradebook:
         lines = sorted(filled | {_points_row(sheet).line} if self._platform == "canvas" else filled)
         return [[cells[at] for at in columns] for cells in (sheet.header, *map(rows.__getitem__, lines))]
 
-    def _refusal(self, row: Row, summary: Summary) -> str | None:
+    def _refusal(self, row: Row, summary: Summary, is_absent: bool) -> str | None:
+        if is_absent and not summary.score:
+            if re.search("[1-9]", row.get(self._column)):
+                return "their absent zero would replace a grade that it has"
+            if heading(row.get(self._sheet.column("status"))).startswith("submitted"):
+                return "it says that they submitted work, which this download lacks"
         if not summary.max_score:
             return "the assignment has no points to scale"
         if self._platform == "canvas" and row.get(self._column).casefold() == CANVAS_EXCUSED:

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from grader.course.gradebook import Gradebook
 from grader.errors import UsageError
@@ -109,3 +110,15 @@ def test_blackboard_gets_one_column_in_its_own_encoding(tmp_path):
 def test_a_sheet_that_cannot_be_filled_rightly_is_refused(tmp_path, names, text, column, said):
     with pytest.raises(UsageError, match=said):
         Gradebook(saved(tmp_path, text), column, "Scan", students(tmp_path, names))
+
+
+@pytest.mark.parametrize(
+    ("status", "grade", "uploaded"),
+    [("No submission", "", "0"), ("No submission", "15.00", "15.00"), ("Submitted for grading", "", "")],
+)
+def test_an_absent_zero_replaces_no_grade_and_no_submission(tmp_path, status, grade, uploaded):
+    absent = replace(students(tmp_path, MOODLE)[0], entry=None)
+    sheet = "Identifier,Full name,Status,Grade,Maximum Grade,Last modified (grade)\n"
+    sheet += f"Participant 5521,Ann Lee,{status},{grade},50,-\n"
+    text, notices = filled(tmp_path, [absent], sheet, [0])
+    assert (text.splitlines()[1].split(",")[3], bool(notices)) == (uploaded, uploaded != "0")
