@@ -12,6 +12,7 @@ from grader import __version__
 from grader.cache import digest, files_of
 from grader.cases.plan import Case, case_at
 from grader.errors import UsageError
+from grader.intake.texts import clean
 from grader.judge.grading import Judge
 from grader.judge.options import Options
 from grader.judge.packed import key_of
@@ -141,6 +142,12 @@ def _copies_for_people(assignment: Assignment) -> dict[str, bytes]:
 
 def _refuse_leaks(assignment: Assignment, packed: Mapping[str, bytes]) -> None:
     """By contents, since a copy under another name, or pasted into the handout, gives as much away."""
+    for name in packed:
+        if name.endswith("private/secret-seed"):
+            folder = name.removesuffix("private/secret-seed")
+            raise UsageError(
+                f"students would get a class's grades and its secret seed, in {folder}. Move them."
+            )
     gists = {name: _gist(contents) for name, contents in packed.items()}
     for what, files in _private_files(assignment):
         holders = [next((name for name, text in gists.items() if _gist(it) in text), None) for it in files]
@@ -160,7 +167,7 @@ def _private_files(assignment: Assignment) -> Iterator[tuple[str, list[bytes]]]:
 
 
 def _gist(contents: bytes) -> bytes:
-    return b"".join(contents.split())
+    return b"".join(clean(contents).split())
 
 
 def zipped(members: Mapping[str, bytes]) -> bytes:

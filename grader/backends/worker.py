@@ -2,7 +2,7 @@
 
 import socket
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from msgspec import Struct
 
@@ -50,10 +50,12 @@ class Worker:
         """Returns at once, so that a slow start can overlap with a build."""
         if self._live is None:
             ours, theirs = socket.socketpair()
-            with theirs:
+            with theirs, ExitStack() as unless_started:
+                unless_started.enter_context(ours)
                 target = lambda: _serve(theirs, self._set_up)  # noqa: E731
                 kept = [theirs.fileno(), *self._keep_fds]
                 self._live = self._sandbox.start(target, self._policy, keep_fds=kept), ours
+                unless_started.pop_all()
             ours.settimeout(TRANSFER_SECONDS)
             self._ready = False
         return self._live

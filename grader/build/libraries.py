@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 
 from grader.build.diagnostics import first_error_in_full, missing_header
-from grader.build.records import Recipe
+from grader.build.records import Recipe, include_folders
 from grader.build.toolchain import Toolchain
 from grader.findings import Finding
 from grader.intake.includes import included_names, names_in_macros
@@ -82,7 +82,7 @@ _UNKNOWN_NAME = re.compile(
 def stand_ins(recipe: Recipe) -> dict[str, bytes]:
     """Headers that declare nothing, so that a file can include a library that it never uses.
 
-    They also hide the real ones, which only some machines have.
+    They also hide the real ones, which only some machines have, unless the flags name their folder.
     """
     files = recipe.sources | recipe.provided
     written = [
@@ -92,6 +92,8 @@ def stand_ins(recipe: Recipe) -> dict[str, bytes]:
     headers = {}
     own = {PurePosixPath(name).name for name in files}
     for name in sorted(set(written) - own - files.keys()):
+        if any(Path(folder, name).is_file() for folder in include_folders(recipe.flags)):
+            continue
         if library := _library_with(name):
             headers[name] = _including(*library.brings)
         elif _RETIRED_HEADERS.fullmatch(name):

@@ -1,5 +1,8 @@
 """What to build, and what came of it."""
 
+import re
+from collections.abc import Sequence
+
 from msgspec import Struct, field
 
 from grader.findings import Finding
@@ -24,6 +27,11 @@ class Recipe(Struct, frozen=True):
     """Build device code with -G, to confirm races and unset reads and to learn the arrays' names."""
     bare: bool = False
     """Try first without the usual headers."""
+
+
+def include_folders(flags: Sequence[str]) -> list[str]:
+    """Those outside the build."""
+    return re.findall(r"(?:^|\0)(?:-I|-isystem|--include-path)[\0=]?(/[^\0]+)", "\0".join(flags))
 
 
 class Build(Struct, frozen=True):

@@ -159,6 +159,7 @@ class _Run:
         )
         backends = Counter(it.backends for it in graded if it.backends is not None)
         self._notices += [*self._mark_notices(graded), *measuring.notices, *self._class_notices(backends)]
+        self._notices += self._unproven([it.summary for it in graded if it.backends is not None])
         if gone := store.keep_only(self._graded):
             self._notices.append(f"Took down the reports of {counted(gone, 'student')} not in this download.")
         add_awaited(request.out / MARKS, awaited)
@@ -196,6 +197,18 @@ class _Run:
         if dropped := self._second_look.dropped():
             notices.append(f"Marks that the last run had, and that no sheet has now: {', '.join(dropped)}")
         return notices
+
+    def _unproven(self, summaries: Sequence[Summary]) -> list[str]:
+        """Without a model solution, only a student can show that the spec has no slip."""
+        spec, checked = self._request.assignment.spec, [it for summary in summaries for it in summary.groups]
+        tried = {it.name for it in checked if not it.unchecked_points}
+        passed = {it.name for it in checked if it.score >= self._rubric[it.name]}
+        if spec.solution or not (names := [it.name for it in spec.groups if it.name in tried - passed]):
+            return []
+        return [
+            f"Nobody passed {', '.join(names)}, and no model solution shows that it can be done. "
+            "Add one under `solution` before you publish these grades."
+        ]
 
     def _pool(self, setup: Setup) -> Pool:
         jobs, address = self._request.jobs, self._request.scheduler

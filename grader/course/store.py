@@ -19,6 +19,7 @@ from grader.course.measured import MeasuredResults
 from grader.course.own_files import UNKNOWN, OwnFiles
 from grader.course.record import Record, Remembered, read_record, sealed
 from grader.errors import UsageError
+from grader.intake.names import is_hidden
 from grader.report.files import REPORT, RESULT, result_json
 from grader.report.terminal import inert
 from grader.report.wording import counted
@@ -82,9 +83,14 @@ class Store:
             raise UsageError(f"{self.folder} is a file. Give --out a folder.")
         for name in EXPORTS:
             if os.path.lexists(self.folder / name):
-                raise UsageError(f"{self.folder / name} would be overwritten. Give --out another folder.")
+                raise UsageError(
+                    f"{self.folder / name} would be overwritten, and there is no {self._private} to show "
+                    "that the grader made it. Restore that folder, or give --out another one."
+                )
         for path, allowed in ((self.folder / STUDENTS, set()), (self._private, {SEED})):
-            if path.exists() and (not path.is_dir() or {it.name for it in path.iterdir()} - allowed):
+            if path.exists() and (
+                not path.is_dir() or {it.name for it in path.iterdir() if not is_hidden(it.name)} - allowed
+            ):
                 raise UsageError(
                     f"the grader would write into {path}, which it did not make. Give --out another folder."
                 )

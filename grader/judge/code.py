@@ -17,9 +17,10 @@ from grader.build.signature import find_kernel
 from grader.build.workshop import Pending, Workshop
 from grader.findings import Finding, errors
 from grader.intake import ChosenFiles, Submission, select
-from grader.intake.names import UNITS
+from grader.intake.names import HEADERS, UNITS
 from grader.intake.provided import replaced_by_provided
 from grader.intake.unread import missed_header
+from grader.judge.attribution import Attribution
 from grader.judge.machine import Machine
 from grader.result.model import Unchecked
 from grader.spec.assignment import Assignment
@@ -93,7 +94,7 @@ class Code:
         recipe = Recipe(
             sources=selection.sources,
             units=tuple(name for name in units if PurePosixPath(name).suffix in UNITS) or tuple(units),
-            provided=self._assignment.files_in(part.provided),
+            provided=self._starters_headers(selection) | self._assignment.files_in(part.provided),
             link=tuple(part.link),
             defines=dict(defines),
             flags=tuple(part.flags),
@@ -103,6 +104,18 @@ class Code:
         workshop = machine.gpu_workshop if purpose == "gpu" else machine.workshop
         assert workshop
         self._pending[key] = self._start(workshop, part, recipe)
+
+    def _starters_headers(self, selection: ChosenFiles) -> dict[str, bytes]:
+        """Those that the spec does not ask for, so that students had no need to hand them in."""
+        assignment = self._assignment
+        asked = {name for part in assignment.parts.values() for name in part.files}
+        spare = {
+            name: text
+            for name, text in assignment.files_in(assignment.spec.starter).items()
+            if name.endswith(HEADERS) and name not in asked and name not in selection.sources
+        }
+        code = b"".join(selection.sources.values())
+        return spare if any(PurePosixPath(name).name.encode() in code for name in spare) else {}
 
     def _served_by(self, purpose: Purpose) -> Purpose:
         """Where it can, the GPU runs the very build that the emulator checks."""
@@ -130,8 +143,23 @@ class Code:
             selection = self.selections[part_name]
             findings = (*selection.findings, *map(self._excused, build.findings))
             runnable = _with_symbol(replace(build, findings=findings), self._assignment.parts[part_name])
-            self._runnable[key] = replace(runnable, left_open=replace(selection, findings=findings).left_open)
+            left_open = replace(selection, findings=findings).left_open
+            self._runnable[key] = (
+                replace(runnable, left_open=left_open) if left_open else self._attributed(runnable, part_name)
+            )
         return self._runnable[key]
+
+    def _attributed(self, runnable: Runnable, part_name: str) -> Runnable:
+        failures = errors(runnable.build.findings)
+        if failures and self._machine.options.control:
+            part, sources = self._assignment.parts[part_name], self.selections[part_name].sources
+            if Attribution(self._assignment, part, sources).may_be_the_assignments(failures[0]):
+                findings = (
+                    replace(it, topic="provided") if it is failures[0] else it
+                    for it in runnable.build.findings
+                )
+                return Runnable(replace(runnable.build, findings=tuple(findings)), left_open="provided")
+        return runnable
 
     def _excused(self, found: Finding) -> Finding:
         """A header that the compiler missed may have been handed in all the same."""

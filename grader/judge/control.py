@@ -14,10 +14,12 @@ from grader.findings import Finding, errors
 from grader.intake import Submission
 from grader.judge import known_good
 from grader.judge.code import Code
+from grader.judge.compare import compare_outputs
 from grader.judge.machine import Machine
 from grader.judge.samples import Samples
 from grader.judge.trial import Trial
 from grader.spec.assignment import Assignment
+from grader.spec.parts import arrays
 
 _LIMITS = (resource.RLIMIT_AS, resource.RLIMIT_DATA, resource.RLIMIT_CPU, resource.RLIMIT_NPROC)
 
@@ -67,19 +69,27 @@ class Control:
         for case in cases:
             solution.start(case.part, case.defines)
         trial = Trial(self._assignment, self._machine, self._samples, solution)
-        untested: set[str] = set()
+        untested = []
         for case in sorted(cases, key=lambda it: it.size):
-            if case.part in untested or not _covers(solution, case):
-                untested.add(case.part)
-                continue
-            outcome = trial.run(replace(case, require=()) if case.gpu_only else case)
-            if outcome.verdict == "unchecked":
-                untested.add(case.part)
-            elif outcome.verdict != "passed":
+            outcome = trial.run(_with_checkable_rules(case)) if _covers(solution, case) else None
+            if outcome and (outcome.verdict in ("failed", "lucky") or outcome.unchecked == "provided"):
                 self._blame(case, f"the model solution fails at {case.label}", errors(outcome.findings)[0])
-        for part_name in untested:
-            part = self._assignment.parts[part_name]
+            if not outcome or outcome.verdict == "unchecked":
+                untested.append(case)
+        for part in (self._assignment.parts[name] for name in {case.part for case in untested}):
             self._once(partial(known_good.run, self._machine, part), bool(part.kernel), part.flags)
+        for case in untested:
+            self._demand_passable(case)
+
+    def _demand_passable(self, case: Case) -> None:
+        """What a solution would have shown: the launch is allowed, and the expected output is accepted."""
+        assignment, part = self._assignment, self._assignment.parts[case.part]
+        if part.kernel and (refusal := known_good.refusal_of_launch(part, case)):
+            self._blame(case, f"no kernel can be launched at {case.label}", refusal)
+        if not case.gpu_only and any(":" in array.compare for array in arrays(part)):
+            sample, sandbox = self._samples.get(case), self._machine.options.sandbox
+            for found in compare_outputs(assignment, case, sample, sample.expected, sandbox).findings:
+                self._blame(case, f"its comparison rejects the reference's output at {case.label}", found)
 
     def _vouch_for_provided(self, case: Case, failed: Code, authors: Sequence[Code]) -> None:
         part = self._assignment.parts[case.part]
@@ -97,8 +107,9 @@ class Control:
             found = known_good.error_in(self._machine, part, case, provided, self._starter, name)
             # An error in the student's file can only come of a slip at a header's end, such as a missing `;`.
             if found and (error.file is None or found.file == known_good.UNIT):
-                why = f"the provided file {name} does not compile, and no model solution shows that it can"
-                self._blame(case, why, replace(found, file=None, line=None))
+                self._blame(
+                    case, f"the provided file {name} does not compile", replace(found, file=None, line=None)
+                )
 
     def _blame(self, case: Case, what: str, found: Finding) -> None:
         known_good.run(self._machine, self._assignment.parts[case.part])
@@ -109,6 +120,11 @@ class Control:
             f"nobody can be graded on this assignment, since {what}: "
             f"{place}{found.kind}: {found.message}. {fix}{detail}"
         )
+
+
+def _with_checkable_rules(case: Case) -> Case:
+    """Only the emulator has counters."""
+    return replace(case, require=()) if case.gpu_only else case
 
 
 def _covers(code: Code, case: Case) -> bool:

@@ -172,4 +172,8 @@ class Judge:
 
 
 def _groups_with_failures(result: Result) -> list[str]:
-    return [it.name for it in result.groups if any(case.verdict in ("failed", "lucky") for case in it.cases)]
+    return [
+        group.name
+        for group in result.groups
+        if group.unchecked == "provided" or any(case.verdict in ("failed", "lucky") for case in group.cases)
+    ]

@@ -1,10 +1,12 @@
 """The grader's own code for a control, where the assignment has no model solution to offer."""
 
+import re
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 import numpy as np
 
+from grader.backends.emulator.limits import refusal_for_any_kernel
 from grader.backends.records import Array, Job, KernelCall, ProgramCall
 from grader.build.kernel import start_kernel_build
 from grader.build.records import Recipe
@@ -13,6 +15,8 @@ from grader.build.toolchain import PROVIDED
 from grader.cases.plan import Case
 from grader.errors import MachineError
 from grader.findings import Finding, errors
+from grader.intake.names import HEADERS
+from grader.judge.calls import call_of
 from grader.judge.machine import Machine
 from grader.spec.models import Part
 
@@ -33,6 +37,10 @@ PROGRAM = f"""#include <cstdio>
 """
 USUAL_HEADERS = "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n"
 """A provided header may count on its user to have included these."""
+_LACKS_SOMETHING = re.compile(
+    r"undefined|declared|does not name|member|incomplete|not a t|must be a class|"
+    r"no storage class|#error|No such file"
+)
 
 
 def run(machine: Machine, part: Part) -> None:
@@ -94,30 +102,28 @@ def error_in(
     starter: dict[str, bytes],
     name: str,
 ) -> Finding | None:
-    """Of a provided file. A header is tried alone, and then after each other one, which it may need."""
+    """Of a provided file by itself, unless the student's code may be meant to supply what it lacks."""
     from grader.build.host.units import Unit
 
-    def attempt(unit: str, text: str = "") -> Finding | None:
-        sources = {it: starter[it] for it in starter.keys() - provided.keys()} | {UNIT: text.encode()}
-        recipe = Recipe(sources, (unit,), provided, defines=dict(case.defines), flags=tuple(part.flags))
-        found = Unit(machine.workshop, recipe, unit, with_cuda=True).failure()
-        wants_a_students_file = found and any(f"{it}: No such file" in found.message for it in part.files)
-        return found if found and found.kind == "compile-error" and not wants_a_students_file else None
+    unit = f"{PROVIDED}/{name}" if name in _linked(part) else UNIT
+    text = f'{USUAL_HEADERS}#include "{name}"\nint grader_after_the_header;\n'
+    sources = {it: starter[it] for it in starter.keys() - provided.keys()} | {UNIT: text.encode()}
+    recipe = Recipe(sources, (unit,), provided, defines=dict(case.defines), flags=tuple(part.flags))
+    found = Unit(machine.workshop, recipe, unit, with_cuda=True).failure()
+    if found and found.kind == "compile-error" and found.file in (None, UNIT):
+        return None if _LACKS_SOMETHING.search(found.message) else found
+    return None
 
-    def including(*headers: str) -> Finding | None:
-        lines = "".join(f'#include "{header}"\n' for header in headers)
-        return attempt(UNIT, f"{USUAL_HEADERS}{lines}int grader_after_the_headers;\n")
 
-    if name in _linked(part):
-        return attempt(f"{PROVIDED}/{name}")
-    found = including(name)
-    others = _headers(provided) - {name}
-    return found if found and all(including(other, name) for other in others) else None
+def refusal_of_launch(part: Part, case: Case) -> Finding | None:
+    call = call_of(part, case, {}, "")
+    assert isinstance(call, KernelCall)
+    return refusal_for_any_kernel(call.grid, call.block)
 
 
 def _headers(provided: Mapping[str, bytes]) -> set[str]:
     """Other files, such as `.inc`, may be fragments that cannot stand alone."""
-    return {name for name in provided if name.endswith((".h", ".cuh", ".hpp", ".hh", ".hxx"))}
+    return {name for name in provided if name.endswith(HEADERS)}
 
 
 def _linked(part: Part) -> set[str]:

@@ -10,7 +10,9 @@ from grader.result.evidence import Evidence
 from grader.result.timing import SpeedRatio, Timing
 
 Verdict = Literal["passed", "lucky", "failed", "unchecked"]
-Unchecked = Literal["gpu-only", "hidden", "manual", "opt-in", "unsupported", "ambiguous", "unread"]
+Unchecked = Literal[
+    "gpu-only", "hidden", "manual", "opt-in", "unsupported", "ambiguous", "unread", "provided"
+]
 """Why points were not checked. `check` excuses the first four."""
 WHY_UNCHECKED: dict[Unchecked, str] = {
     "gpu-only": "It needs a GPU.",
@@ -20,6 +22,7 @@ WHY_UNCHECKED: dict[Unchecked, str] = {
     "unsupported": "The code uses something that could not be checked on this machine.",
     "ambiguous": "More than one file could be the answer.",
     "unread": "The grader could not read all that was handed in.",
+    "provided": "It does not build, and the fault may lie in the assignment's own files.",
 }
 
 

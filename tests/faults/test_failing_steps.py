@@ -19,12 +19,14 @@ def is_due():
 """
 COMMAND_FAILS = """
 import re
+from msgspec.structs import replace
 from grader.sandbox import Sandbox
 real = Sandbox.start
-def start(sandbox, target, *policy, **settings):
+def start(sandbox, target, policy, **settings):
     if not callable(target) and re.search({pattern!r}, " ".join(map(str, target))) and is_due():
         target = ["/bin/sh", "-c", {failure!r}]
-    return real(sandbox, target, *policy, **settings)
+        policy = replace(policy, env={{}})  # The loader would otherwise list the shell's own libraries.
+    return real(sandbox, target, policy, **settings)
 Sandbox.start = start
 """
 DISK_FAILS = """

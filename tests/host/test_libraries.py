@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from grader.backends.records import ProgramCall
 from grader.build import libraries
+from grader.build.records import Recipe
 from grader.build.workshop import Workshop
 from tests.host.rig import Rig
 from tests.intake.packing import written
@@ -117,3 +118,11 @@ def test_run_reads_utf_16_and_a_header_named_by_a_macro(tmp_path):
     code = '#define H "m.h"\n#include H\nint main() { return ZERO; }'
     files = {"a.cpp": code.encode("utf-16"), "m.h": b"#define ZERO 0\n"}
     assert run_grader("run", "a.cpp", cwd=written(tmp_path, files)).returncode == 0
+
+
+@pytest.mark.parametrize("flags", [["-I{}"], ["-I", "{}"], ["-isystem={}"]])
+def test_a_library_whose_folder_the_flags_name_gets_no_stand_in(tmp_path, flags):
+    (tmp_path / "curand_kernel.h").touch()
+    sources = {"a.cu": b"#include <curand_kernel.h>\n#include <cublas_v2.h>\n"}
+    recipe = Recipe(sources, ("a.cu",), flags=tuple(flag.format(tmp_path) for flag in flags))
+    assert list(libraries.stand_ins(recipe)) == ["cublas_v2.h"]

@@ -32,7 +32,9 @@ def with_comparison(folder, body, before=""):
 
 
 def ask(assignment, actual=VALUES, inputs=None, sandbox=None):
-    return custom.custom_verdict(assignment, "judge.py:accepts", VALUES, actual, inputs or {}, sandbox)
+    return custom.custom_verdict(
+        assignment, "judge.py:accepts", VALUES, actual, inputs or {}, sandbox or Sandbox()
+    )
 
 
 def test_arrays_arrive_as_they_are(tmp_path):

@@ -47,7 +47,7 @@ def without_a_home(tmp_path, monkeypatch):
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
     monkeypatch.setenv("HOME", "/proc")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    monkeypatch.setattr(cache, "SHARED_FOLDERS", ())
+    monkeypatch.setattr(cache.location, "SHARED_FOLDERS", ())
     return tmp_path / f"cuda-grader-{os.geteuid()}"
 
 

@@ -1,5 +1,6 @@
 """The launches that hardware refuses."""
 
+from collections.abc import Mapping
 from math import prod
 
 from grader.backends.emulator.lowering.layout import Layout
@@ -18,15 +19,25 @@ LARGEST_GRID = ((1 << 31) - 1, 65535, 65535)
 def refusal(
     layout: Layout, grid: Dim3, block: Dim3, shared_bytes: int, max_dynamic_shared: int
 ) -> Finding | None:
-    problem = _of_shape("block", "threads", block, LARGEST_BLOCK) or _of_shape(
-        "grid", "blocks", grid, LARGEST_GRID
-    )
-    problem = problem or _of_threads(layout, block) or _of_shared(layout, shared_bytes, max_dynamic_shared)
-    problem = problem or _of_local(layout)
+    problem = _of_geometry(grid, block) or _of_threads(layout.kernel.directives, block)
+    return _finding(problem or _of_shared(layout, shared_bytes, max_dynamic_shared) or _of_local(layout))
+
+
+def refusal_for_any_kernel(grid: Dim3, block: Dim3) -> Finding | None:
+    return _finding(_of_geometry(grid, block) or _of_threads({}, block))
+
+
+def _finding(problem: tuple[str, str, str] | None) -> Finding | None:
     if problem is None:
         return None
     topic, message, hint = problem
     return Finding("launch-error", f"a GPU refuses this launch: {message}", hint=hint, topic=topic)
+
+
+def _of_geometry(grid: Dim3, block: Dim3) -> tuple[str, str, str] | None:
+    return _of_shape("block", "threads", block, LARGEST_BLOCK) or _of_shape(
+        "grid", "blocks", grid, LARGEST_GRID
+    )
 
 
 def _of_local(layout: Layout) -> tuple[str, str, str] | None:
@@ -55,8 +66,7 @@ def _of_shape(what: str, unit: str, shape: Dim3, largest: Dim3) -> tuple[str, st
     return None
 
 
-def _of_threads(layout: Layout, block: Dim3) -> tuple[str, str, str] | None:
-    directives = layout.kernel.directives
+def _of_threads(directives: Mapping[str, tuple[int, ...]], block: Dim3) -> tuple[str, str, str] | None:
     most = min(prod(directives.get("maxntid", (MOST_THREADS,))), MOST_THREADS)
     if prod(block) > most:
         reason = "the most is" if most == MOST_THREADS else "the kernel's __launch_bounds__ allow"
