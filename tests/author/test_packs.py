@@ -174,10 +174,12 @@ def test_a_solution_among_the_handed_out_files_stops_it(tmp_path, path, changes,
 
 def test_a_custom_comparison_travels_with_it(tmp_path):
     (tmp_path / "judge.py").write_text(
-        "def strict(expected, actual, inputs):\n    return 'never right'\n", "utf-8"
+        "def strict(expected, actual, inputs):\n    if (expected != actual).any(): return 'not exact'\n",
+        "utf-8",
     )
     x, y, n = DOUBLING["args"]
     assignment = write_assignment(tmp_path, args=[x, y | {"compare": "judge.py:strict"}, n])
     pack = opened(student_pack(assignment, OPTIONS), tmp_path)
-    assert [found.message for found in grade(pack, twice()).findings] == ["never right"]
+    nearly = twice("if (i < n) y[i] = 2.0000005f * x[i];")
+    assert [found.message for found in grade(pack, nearly).findings] == ["not exact"]
     assert zipfile.ZipFile(tmp_path / "pack.zip").testzip() is None
