@@ -142,7 +142,7 @@ def test_other_code_or_another_compiler_grades_the_class_again(tmp_path):
     arguments = ("grade", *course.arguments, "--backend=emulator")
     assert "2 run now" in run_grader(*arguments, cwd=tmp_path / "upgraded").stdout
     other = "from grader.build.toolchain import Toolchain; Toolchain.version = 'nvcc 99'"
-    assert "2 run now" in course.grade(env=injected(tmp_path / "hook", other))
+    assert "2 run now" in course.grade(env=injected(tmp_path / "hook", other, into="grader"))
     assert scores(course.out) == course.expected
 
 

@@ -37,9 +37,7 @@ def main(descriptor: int) -> None:
         general = True
         try:
             judge = held.enter_context(_judge(setup, held.enter_context(_slot())))
-            run.send(
-                Equipment(judge.machine.backend_names, judge.machine.compilers, tuple(judge.machine.notices))
-            )
+            run.send(_equipment_of(judge))
             while run.poll(IDLE_SECONDS):
                 submission = run.recv()
                 if general:
@@ -56,6 +54,19 @@ def main(descriptor: int) -> None:
             run.send(Fault(message, general=general))
         finally:
             signal.signal(signal.SIGTERM, signal.SIG_IGN)  # The run sends one now, in mid clean-up.
+
+
+def equipment(setup: Setup) -> Equipment | Fault:
+    """What such a process would answer on this machine."""
+    try:
+        with _judge(setup, slot=0) as judge:
+            return _equipment_of(judge)
+    except GraderError as error:
+        return Fault(str(error), error.status, general=True)
+
+
+def _equipment_of(judge: Judge) -> Equipment:
+    return Equipment(judge.machine.backend_names, judge.machine.compilers, tuple(judge.machine.notices))
 
 
 def _leave(*_: object) -> None:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
-from grader.course import graders
+from grader.course import child, graders
 from grader.course.jobs import Equipment, Fault, Setup
 from grader.errors import MachineError
 from grader.intake import Submission
@@ -46,14 +46,17 @@ def usable_cores() -> int:
 class Local:
     def __init__(self, setup: Setup, jobs: int | None) -> None:
         self._setup, self._jobs = setup, jobs or usable_cores()
-        # These threads only wait for their processes, and this process never forks.
+        # These threads only wait for their processes, and start only once this one has stopped forking.
         self._threads = ThreadPoolExecutor(self._jobs)
 
     def room(self) -> int:
         return 2 * self._jobs
 
     def equipment(self) -> Future[Equipment | Fault]:
-        return self._threads.submit(graders.equipment, self._setup)
+        """Found out here, since starting a process would be a third of an unchanged rerun."""
+        found: Future[Equipment | Fault] = Future()
+        found.set_result(child.equipment(self._setup))
+        return found
 
     def submit(self, submission: Submission) -> Future[Result | Fault]:
         return self._threads.submit(graders.grade, self._setup, submission)

@@ -1,5 +1,7 @@
 """Spreadsheets as people save them, and as the grader writes them."""
 
+__lazy_modules__ = ["chardet"]
+
 import codecs
 import csv
 import io

@@ -86,9 +86,9 @@ class Course:
         return len(list(self.out.glob("students/*/result.json")))
 
 
-def injected(folder, code):
+def injected(folder, code, into="grader.course.child"):
     """An environment in which each grading process runs `code` first."""
     folder.mkdir()
-    hook = f"import sys\nif 'grader.course.child' in ' '.join(sys.orig_argv):\n    exec({code!r})\n"
+    hook = f"import sys\nif {into!r} in ' '.join(sys.orig_argv):\n    exec({code!r})\n"
     (folder / "sitecustomize.py").write_text(hook, "utf-8")
     return {"PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))}
